@@ -1,0 +1,40 @@
+# docs/configuration.md describes every key.
+defaults:
+  - _self_
+  - dataset: digits  # each model names its own default
+  - model: resnet18
+  - hw: auto
+  - precision: fp32
+  - framework: lightning
+  - protocol: full
+  - sweep: null
+
+system: null
+device_ids: null
+devices: 1
+nodes: 1
+threads: null
+
+batch_size: null
+batch_search: {smallest: 8, largest: 4096, probe_s: 4, max_step_s: 20}
+accumulate: auto
+memory_limit_gb: null
+compile: auto
+layout: auto
+
+seed: 0
+repeats: 1
+target: null
+max_time: null
+profile: false
+experiment: suite
+
+# Any field of the recipe, as in recipe.epochs=5, replaces the model's own.
+recipe: {}
+
+energy:
+  sample_s: 0.5
+  idle_s: 1.0
+  country: null
+  grid_g_per_kwh: null
+  wall_log: null

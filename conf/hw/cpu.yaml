@@ -1,0 +1,2 @@
+id: cpu
+description: This machine's processor

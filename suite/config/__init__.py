@@ -1,0 +1,1 @@
+"""Hydra's output to a validated TrialSpec. Raw Hydra configs stop here."""

@@ -1,0 +1,162 @@
+"""Command-line overrides to composed configs, one per cell, through Hydra."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
+from itertools import product
+from pathlib import Path
+from typing import Any, cast
+
+import yaml
+from hydra import compose, initialize_config_dir
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override
+from hydra.errors import HydraException
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from suite.core.errors import Refusal, suggestion
+from suite.core.paths import CONF_DIR
+from suite.core.spec import Recipe
+
+GROUPS = ("model", "dataset", "hw", "precision", "framework", "protocol", "sweep")
+MAX_CELLS = 10_000
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One point of a sweep: its overrides, none of which sweeps, and the config they compose."""
+
+    overrides: list[str]
+    config: dict[str, Any]
+
+
+def options(group: str, config_dir: Path | None = None) -> dict[str, Path]:
+    """The YAML files of a config group by name, built in or from `--config-dir`."""
+    found = {path.stem: path for path in sorted((CONF_DIR / group).glob("*.yaml"))}
+    for path in sorted((config_dir / group).glob("*.yaml")) if config_dir else []:
+        if path.stem in found:
+            raise Refusal(f"{path} has the name of a built-in {group}, which would win. Rename it.")
+        found[path.stem] = path
+    return found
+
+
+def compose_cells(
+    arguments: Sequence[str], *, multirun: bool, config_dir: Path | None = None
+) -> list[Cell]:
+    if config_dir and not config_dir.is_dir():
+        raise Refusal(f"--config-dir {config_dir} is not a folder.")
+    overrides = [_parse(argument) for argument in arguments]
+    sweeping = [override for override in overrides if override.is_sweep_override()]
+    if sweeping and not multirun:
+        raise Refusal(
+            f"'{sweeping[0].input_line}' names several values. Add -m to sweep over them, "
+            "or quote the value if its comma is meant: key=\"'a,b'\"."
+        )
+    with initialize_config_dir(str(CONF_DIR), version_base="1.3"):
+        overrides += _grid_of_named_sweep(overrides, config_dir)
+        axes = [_choices(override, config_dir) for override in overrides]
+        if math.prod(map(len, axes)) > MAX_CELLS:
+            raise Refusal(f"This sweep has more than {MAX_CELLS:,} cells. Split it.")
+        return [Cell(list(cell), _compose(cell, config_dir)) for cell in product(*axes)]
+
+
+def _parse(argument: str) -> Override:
+    try:
+        return OverridesParser.create().parse_overrides([argument])[0]
+    except HydraException as error:
+        key, equals, value = argument.partition("=")
+        # Hydra's grammar rejects paths and labels with brackets or letters outside ASCII.
+        is_text = key.endswith(("path", "wall_log", "system", "experiment"))
+        if equals and is_text and "," not in value and not value.startswith(("'", '"')):
+            return _parse(key + "='" + value.replace("'", "\\'") + "'")
+        raise Refusal(
+            f"Cannot read '{argument}': {str(error).splitlines()[0]}. Write overrides as key=value, "
+            "and quote unusual values: key=\"'a value'\"."
+        ) from None
+
+
+def _grid_of_named_sweep(overrides: list[Override], config_dir: Path | None) -> list[Override]:
+    """The axes of `sweep=NAME`, less those that the command line sets itself."""
+    given = {override.key_or_group: override for override in overrides}
+    if "sweep" not in given:
+        return []
+    choices = _choices(given["sweep"], config_dir)
+    if len(choices) > 1:
+        raise Refusal("Name one sweep at a time.")
+    grid = _compose(choices, config_dir).get("grid", {})
+    return [_parse(f"{key}={values}") for key, values in grid.items() if key not in given]
+
+
+def _choices(override: Override, config_dir: Path | None) -> list[str]:
+    """The single-valued overrides that one override stands for."""
+    key = override.key_or_group
+    known = options(key, config_dir) if key in GROUPS else {}
+    if override.is_interval_sweep():
+        raise Refusal(f"'{override.input_line}' has no end of values. Use range() or a list.")
+    if override.is_delete():
+        return [str(override.input_line)]
+    if not override.is_sweep_override():
+        values = [override.get_value_element_as_str()]
+    else:
+        override.config_loader = cast(Any, _GroupLister(known))
+        values = [
+            value
+            for value, _ in zip(
+                override.sweep_string_iterator(), range(MAX_CELLS + 1), strict=False
+            )
+        ]
+    if not values:
+        raise Refusal(f"'{override.input_line}' matches nothing.")
+    for value in values if key in GROUPS else []:
+        if value.strip("'\"") not in known:
+            raise Refusal(f"There is no {key} '{value}'. {suggestion(value, known)}")
+    return [f"{override.get_key_element()}={value}" for value in values]
+
+
+@dataclass
+class _GroupLister:
+    """The one question that Hydra's glob() asks of a config loader."""
+
+    known: dict[str, Path]
+
+    def get_group_options(self, *_args: Any, **_kwargs: Any) -> list[str]:
+        return list(self.known)
+
+
+def hydra_arguments(overrides: Sequence[str]) -> list[str]:
+    """Recipe fields are absent from config.yaml until set, so Hydra must be told to add them."""
+    return [f"++{item}" if item.startswith("recipe.") else item for item in overrides]
+
+
+def _compose(overrides: Sequence[str], config_dir: Path | None) -> dict[str, Any]:
+    search_path = [f"hydra.searchpath=['file://{config_dir.resolve()}']"] if config_dir else []
+    try:
+        composed = compose("config", [*search_path, *hydra_arguments(overrides)])
+        return cast(dict[str, Any], OmegaConf.to_container(composed, resolve=True))
+    except (HydraException, OmegaConfBaseException, yaml.YAMLError, UnicodeDecodeError) as error:
+        _refuse_unknown_keys(overrides, config_dir)
+        raise Refusal(f"Cannot compose the configuration: {error}") from None
+
+
+def _refuse_unknown_keys(overrides: Sequence[str], config_dir: Path | None) -> None:
+    chosen = dict(item.partition("=")[::2] for item in overrides)
+    groups = [f"{key}={value}" for key, value in chosen.items() if key in GROUPS]
+    if len(groups) == len(overrides):
+        return
+    known = {*GROUPS, *_dotted_keys(_compose(groups, config_dir))}
+    known |= {f"recipe.{field.name}" for field in fields(Recipe)}
+    for key in chosen:
+        if key not in known and not key.startswith(("+", "~", "hydra")):
+            short_keys = [name for name in known if name.count(".") <= max(1, key.count("."))]
+            with_group = [name for name in sorted(short_keys) if name.endswith(f".{key}")]
+            offer = suggestion(with_group[0] if with_group else key, short_keys)
+            hint = offer if offer.startswith("Did") else "See them all with --cfg job."
+            raise Refusal(f"There is no key '{key}'. {hint}") from None
+
+
+def _dotted_keys(config: dict[str, Any], prefix: str = "") -> Iterator[str]:
+    for key, value in config.items():
+        yield f"{prefix}{key}"
+        if isinstance(value, dict):
+            yield from _dotted_keys(value, f"{prefix}{key}.")

@@ -1,0 +1,187 @@
+"""A composed config to a validated TrialSpec."""
+
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+
+from suite.config import checks
+from suite.config.compose import GROUPS
+from suite.config.recipe import recipe_for, target_for
+from suite.core.errors import Refusal
+from suite.core.spec import (
+    PRECISIONS,
+    BatchSearch,
+    Dataset,
+    EnergySettings,
+    Model,
+    Protocol,
+    TrialSpec,
+)
+
+MAX_REPEATS = 1000
+TOP_LEVEL_KEYS = (
+    *GROUPS,
+    *("system", "device_ids", "devices", "nodes", "threads", "batch_size", "batch_search"),
+    *("accumulate", "memory_limit_gb", "compile", "layout", "seed", "repeats", "target"),
+    *("max_time", "profile", "experiment", "recipe", "energy", "description", "grid"),
+)
+# Synthetic data has no quality, so its full protocol is the throughput protocol.
+_SYNTHETIC_PROTOCOL = {"id": "throughput", "max_time_s": 60}
+
+
+def repeats_of(config: dict[str, Any]) -> int:
+    return checks.whole("repeats", config["repeats"], maximum=MAX_REPEATS)
+
+
+def resolve(config: dict[str, Any]) -> TrialSpec:
+    checks.known_keys("", config, TOP_LEVEL_KEYS)
+    try:
+        return _with_batch_settings(_base_spec(config), config)
+    except KeyError as missing:
+        raise Refusal(
+            f"The configuration lacks the key {missing}. Compare it with --cfg job of a built-in."
+        ) from None
+
+
+def _base_spec(config: dict[str, Any]) -> TrialSpec:
+    dataset = _dataset(config)
+    protocol = _protocol(config, dataset)
+    recipe_name = dataset.name.removeprefix("tfds:")
+    recipe = recipe_for(config, recipe_name)
+    target = target_for(config, recipe_name)
+    for key in ("devices", "nodes"):
+        if checks.whole(key, config[key]) > 1:
+            raise Refusal(f"{key}={config[key]}: a trial runs on one device of one machine.")
+    compile_ = config["compile"]
+    return TrialSpec(
+        model=_model(config, protocol),
+        dataset=dataset,
+        recipe=recipe,
+        protocol=protocol,
+        framework=config["framework"]["id"],
+        trainer=config["framework"]["trainer"],
+        python=config["framework"]["python"],
+        precision=checks.choice("precision", config["precision"]["id"], PRECISIONS),
+        allow_emulated=checks.flag(
+            "precision.allow_emulated", config["precision"]["allow_emulated"]
+        ),
+        batch_size=recipe.batch_size,
+        hw=config["hw"]["id"],
+        hw_patterns=config["hw"].get("patterns", []),
+        device_ids=_device_ids(config["device_ids"]),
+        system=_optional(config, "system", checks.text),
+        memory_limit_gb=_optional(config, "memory_limit_gb", checks.positive),
+        compile=None if compile_ == "auto" else checks.flag("compile", compile_),
+        layout=checks.choice(
+            "layout", config["layout"], ("auto", "channels_last", "channels_first")
+        ),
+        threads=_optional(config, "threads", checks.whole),
+        seed=checks.whole("seed", config["seed"], minimum=0, maximum=2**31 - 1 - MAX_REPEATS),
+        target=target if protocol.name == "full" else None,
+        milestones=config["model"].get("milestones", []),
+        profile=checks.flag("profile", config["profile"]),
+        energy=_energy(config["energy"]),
+        experiment=checks.text("experiment", config["experiment"]),
+    )
+
+
+def _optional(config: dict[str, Any], key: str, check: Any, prefix: str = "") -> Any:
+    return None if config.get(key) is None else check(prefix + key, config[key])
+
+
+def _absolute(key: str, path: Any) -> str:
+    return str(Path(checks.text(key, path, max_length=4096)).expanduser().resolve())
+
+
+def _model(config: dict[str, Any], protocol: Protocol) -> Model:
+    model, framework = config["model"], config["framework"]["id"]
+    if framework not in model["nets"]:
+        raise Refusal(f"{model['id']} runs on {' and '.join(model['nets'])}, not on {framework}.")
+    pretrained = model.get("pretrained") if protocol.name == "full" else None
+    return Model(model["id"], model["version"], model["task"], model["nets"][framework], pretrained)
+
+
+def _dataset(config: dict[str, Any]) -> Dataset:
+    entry = config["dataset"]
+    if entry["reader"] is None:
+        return Dataset(entry["id"], None, options=config["model"]["reference"])
+    name = entry["id"]
+    if "name" in entry:
+        if entry["name"] is None:
+            raise Refusal(f"dataset={name} needs the set's name, as in dataset.name=mnist.")
+        name = f"{name}:{checks.text('dataset.name', entry['name'])}"
+    settings = ("id", "description", "reader", "path", "feed")
+    return Dataset(
+        name=name,
+        reader=entry["reader"],
+        path=_optional(entry, "path", _absolute, "dataset."),
+        feed=checks.choice("dataset.feed", entry.get("feed", "auto"), ("auto", "decoded", "jpeg")),
+        options={key: value for key, value in entry.items() if key not in settings},
+    )
+
+
+def _protocol(config: dict[str, Any], dataset: Dataset) -> Protocol:
+    entry = config["protocol"]
+    if dataset.synthetic and entry["id"] == "full":
+        entry = {**entry, **_SYNTHETIC_PROTOCOL}
+    checks_by_key = {
+        "window_s": checks.number,
+        "steps": checks.whole,
+        "min_time_s": checks.number,
+        "max_time_s": checks.seconds,
+        "tolerance": checks.number,
+    }
+    checks.known_keys("protocol.", entry, ["id", "description", *checks_by_key])
+    values: dict[str, Any] = {
+        key: _optional(entry, key, check, "protocol.") for key, check in checks_by_key.items()
+    }
+    values["max_time_s"] = _optional(config, "max_time", checks.seconds) or values["max_time_s"]
+    name = checks.choice("protocol.id", entry["id"], ("full", "throughput", "smoke"))
+    return Protocol(name, **{key: value for key, value in values.items() if value is not None})
+
+
+def _device_ids(value: Any) -> list[str] | None:
+    if value is None:
+        return None
+    ids = [str(item) for item in (value if isinstance(value, list) else [value])]
+    if len(ids) != 1:
+        raise Refusal(f"device_ids={value}: name one device, by its number or UUID.")
+    return ids
+
+
+def _energy(entry: dict[str, Any]) -> EnergySettings:
+    checks.known_keys("energy.", entry, [field.name for field in fields(EnergySettings)])
+    return EnergySettings(
+        sample_s=checks.number("energy.sample_s", entry["sample_s"], 0.05, 1),
+        idle_s=checks.number("energy.idle_s", entry["idle_s"], 0, 600),
+        grid_g_per_kwh=_optional(entry, "grid_g_per_kwh", checks.number, "energy."),
+        country=_optional(entry, "country", checks.text, "energy."),
+        wall_log=_optional(entry, "wall_log", _absolute, "energy."),
+    )
+
+
+def _with_batch_settings(spec: TrialSpec, config: dict[str, Any]) -> TrialSpec:
+    batch_size, accumulate = config["batch_size"], config["accumulate"]
+    if batch_size == "auto":
+        if accumulate not in ("auto", 1):
+            raise Refusal("batch_size=auto searches without accumulation. Leave accumulate out.")
+        return replace(spec, batch_search=_batch_search(config["batch_search"]))
+    if isinstance(batch_size, str):
+        raise Refusal(f"batch_size={batch_size} must be a whole number, or 'auto'.")
+    if batch_size is not None:
+        spec = replace(spec, batch_size=checks.whole("batch_size", batch_size))
+    if accumulate == "auto":
+        return replace(spec, accumulate_to_fit=True)
+    if spec.batch_size % checks.whole("accumulate", accumulate):
+        raise Refusal(f"accumulate={accumulate} must divide the batch of {spec.batch_size}.")
+    return replace(spec, accumulate=accumulate)
+
+
+def _batch_search(entry: dict[str, Any]) -> BatchSearch:
+    smallest = checks.whole("batch_search.smallest", entry["smallest"], minimum=2)
+    return BatchSearch(
+        smallest=smallest,
+        largest=checks.whole("batch_search.largest", entry["largest"], minimum=smallest),
+        probe_s=checks.seconds("batch_search.probe_s", entry["probe_s"]),
+        max_step_s=checks.seconds("batch_search.max_step_s", entry["max_step_s"]),
+    )

@@ -1,0 +1,1 @@
+"""What every process shares: the spec, events and results. Standard library only."""

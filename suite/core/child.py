@@ -1,0 +1,50 @@
+"""Calls a function in a fresh process, for the work that would load a framework into ours."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from suite.core.errors import Refusal
+from suite.core.imports import load
+from suite.core.privacy import NO_OUTSIDE_CONTACT
+
+
+def call_in_child(function: Callable[..., Any], *arguments: Any, show_output: bool = False) -> Any:
+    """Arguments and the return value travel as JSON, and a Refusal comes back as one."""
+    name = f"{function.__module__}:{function.__name__}"
+    with tempfile.TemporaryDirectory() as folder:
+        answer_file = Path(folder, "answer.json")
+        finished = subprocess.run(
+            [sys.executable, "-m", __name__, name, json.dumps(arguments), str(answer_file)],
+            env={**os.environ, **NO_OUTSIDE_CONTACT, "CUDA_VISIBLE_DEVICES": ""},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=None if show_output else subprocess.PIPE,
+            text=True,
+            errors="replace",
+            check=False,
+        )
+        if not answer_file.exists():
+            last_words = (finished.stderr or "").strip().rpartition("\n")[2]
+            raise Refusal(f"{name} ended with status {finished.returncode}. {last_words}")
+        answer = json.loads(answer_file.read_text())
+    if "refusal" in answer:
+        raise Refusal(answer["refusal"])
+    return answer["value"]
+
+
+def _serve(name: str, arguments: str, answer_file: str) -> None:
+    try:
+        answer = {"value": load(name)(*json.loads(arguments))}
+    except Refusal as refusal:
+        answer = {"refusal": str(refusal)}
+    Path(answer_file).write_text(json.dumps(answer))
+
+
+if __name__ == "__main__":
+    _serve(*sys.argv[1:])

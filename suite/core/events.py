@@ -1,0 +1,62 @@
+"""The event log: one JSON object per line, on disk as it happens.
+
+The worker and its supervisor append to the same file. Every event has `event` (its kind) and `t`
+(seconds on the machine's monotonic clock, which both processes share). docs/architecture.md lists
+the kinds.
+"""
+
+import json
+import os
+import time
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+EVENTS_FORMAT = 1
+
+Event = dict[str, Any]
+Clock = Callable[[], float]
+
+
+class EventWriter:
+    def __init__(self, path: Path, clock: Clock = time.perf_counter) -> None:
+        self.path = path
+        self.clock = clock
+
+    def emit(self, event: str, **fields: Any) -> None:
+        line = json.dumps({"event": event, "t": self.clock(), **fields}) + "\n"
+        # One append-mode write per line, so that two writers never interleave.
+        descriptor = os.open(self.path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o666)
+        try:
+            os.write(descriptor, line.encode())
+        finally:
+            os.close(descriptor)
+
+
+class EventReader:
+    """Follows a log that may still be growing."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._offset = 0
+
+    def read_new(self) -> list[Event]:
+        with self.path.open("rb") as file:
+            file.seek(self._offset)
+            text = file.read()
+        whole_lines = text[: text.rfind(b"\n") + 1]
+        self._offset += len(whole_lines)
+        return [json.loads(line) for line in whole_lines.splitlines()]
+
+
+def read_events(path: Path) -> list[Event]:
+    return EventReader(path).read_new()
+
+
+def of_kind(events: Iterable[Event], kind: str) -> list[Event]:
+    return [event for event in events if event["event"] == kind]
+
+
+def last(events: Iterable[Event], kind: str) -> Event | None:
+    found = of_kind(events, kind)
+    return found[-1] if found else None

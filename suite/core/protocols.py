@@ -1,0 +1,81 @@
+"""The seams inside a worker: the recorder drives a Trainer over the batches of a Task."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+
+class Step(NamedTuple):
+    """One optimizer update."""
+
+    batch: Any
+    lr: float
+
+
+class Feed(Protocol):
+    """An endless stream of whole training batches."""
+
+    def ready(self) -> bool:
+        """Whether the next batch can be had without waiting."""
+
+    def __next__(self) -> Any: ...
+
+    def close(self) -> None: ...
+
+
+class Task(Protocol):
+    """The data and the quality metric of a workload, the same for every framework."""
+
+    def throwaway_batch(self, *, training: bool) -> Any:
+        """Random data in the shape of a real batch, for compiling off the clock."""
+
+    def train_feed(self) -> Feed:
+        """The first touch of training data."""
+
+    def eval_batches(self) -> Iterator[Any]: ...
+
+    def score(self, outputs: Iterable[Any]) -> tuple[float, int]:
+        """The quality, and the samples it counts, from the outputs for `eval_batches`."""
+
+    def chance_quality(self) -> float:
+        """The quality of a model that has learned nothing."""
+
+
+class Trainer(Protocol):
+    """A framework's side of a trial. It keeps no time and derives no numbers."""
+
+    task: Task
+
+    def fit(self, steps: Iterable[Step]) -> None:
+        """Takes each step before asking for the next, and may leave it queued on the device."""
+
+    def predict(self, batches: Iterable[Any]) -> list[Any]:
+        """One host array per batch. Called between steps."""
+
+    def sync(self) -> None:
+        """Returns once the device has finished everything queued."""
+
+    def busy(self) -> bool:
+        """Whether the device still has queued work; False when that cannot be told."""
+
+    def take_loss_sum(self) -> float:
+        """The sum of the steps' mean losses since the last call."""
+
+    def reset(self) -> None:
+        """Returns weights, optimizer state and loss scale to where they began."""
+
+    def observe(self) -> dict[str, Any]:
+        """What really ran. Called after the throw-away steps and before `reset`."""
+
+    def flops_per_sample(self) -> float:
+        """In the convolutions and matrix products of a training step, counted from its graph."""
+
+    def matmul(self, size: int) -> Callable[[], object]:
+        """A function that queues one product of two square matrices in the trial's precision."""
+
+    def device_memory_gb(self) -> float | None:
+        """Peak memory on an accelerator; None on a CPU."""
+
+    def tracing(self, directory: Path) -> AbstractContextManager[Any]:
+        """Runs the framework's profiler, and leaves its trace in `directory`."""

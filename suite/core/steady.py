@@ -1,0 +1,58 @@
+"""Finds the steady state in a trial's timing windows.
+
+The recorder uses it to decide when to stop and the summarizer to derive throughput, so they agree.
+"""
+
+import math
+import statistics
+from collections.abc import Sequence
+
+from suite.core.events import Event
+
+WARM_SHARE = 0.9  # of the late median rate: the first window that reaches it ends the warm-up
+MIN_SETTLED_WINDOWS = 5
+DRIFT_LIMIT = 0.10
+
+
+def duration_s(windows: Sequence[Event]) -> float:
+    return float(sum(window["end"] - window["start"] for window in windows))
+
+
+def rate(windows: Sequence[Event]) -> float:
+    """Samples per second."""
+    return float(sum(window["samples"] for window in windows) / duration_s(windows))
+
+
+def steady_windows(windows: Sequence[Event]) -> Sequence[Event]:
+    """The windows after the warm-up. The first, which starts the loader, is steady only alone."""
+    if len(windows) < 2:
+        return windows
+    rates = [rate([window]) for window in windows]
+    threshold = WARM_SHARE * statistics.median(rates[len(rates) // 2 :])
+    return windows[next(i for i in range(1, len(rates)) if rates[i] >= threshold) :]
+
+
+def relative_error(windows: Sequence[Event]) -> float:
+    """Two standard errors of the rate, as a share of it. A stopping rule, not an interval."""
+    if len(windows) < 2:
+        return math.inf
+    mean = rate(windows)
+    # The ratio estimator's variance, in which windows cut short by an evaluation count for little.
+    residuals = [w["samples"] - mean * (w["end"] - w["start"]) for w in windows]
+    variance = sum(r * r for r in residuals) * len(windows) / (len(windows) - 1)
+    return 2 * math.sqrt(variance) / (mean * duration_s(windows))
+
+
+def is_settled(steady: Sequence[Event], tolerance: float) -> bool:
+    return len(steady) >= MIN_SETTLED_WINDOWS and relative_error(steady) <= tolerance
+
+
+def drift(steady: Sequence[Event]) -> float | None:
+    """The last third's rate against the first third's, when they differ clearly; else None."""
+    third = len(steady) // 3
+    if third < 2:
+        return None
+    early, late = steady[:third], steady[-third:]
+    change = rate(late) / rate(early) - 1
+    noise = math.hypot(relative_error(early), relative_error(late))
+    return change if abs(change) > max(DRIFT_LIMIT, noise) else None

@@ -1,0 +1,89 @@
+"""The processor, and how much of it this process may use. Standard library only."""
+
+import math
+import os
+import platform
+import subprocess
+from pathlib import Path
+
+from suite.core.units import BYTES_PER_GB
+
+# Instruction-set flags with which a CPU computes in a type instead of converting it.
+_NATIVE_FLAGS = {"bf16": {"avx512_bf16", "amx_bf16", "bf16"}, "fp16": {"amx_fp16"}}
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text().strip()
+    except OSError:
+        return ""
+
+
+def _cpuinfo(root: Path, *keys: str) -> str:
+    for line in _read(root / "proc/cpuinfo").splitlines():
+        key, _, value = line.partition(":")
+        if key.strip() in keys:
+            return " ".join(value.split())
+    return ""
+
+
+def name(root: Path = Path("/")) -> str:
+    if platform.system() == "Darwin":
+        command = ["sysctl", "-n", "machdep.cpu.brand_string"]
+        return subprocess.run(command, capture_output=True, text=True, check=False).stdout.strip()
+    return _cpuinfo(root, "model name") or platform.machine()
+
+
+def native_precisions(root: Path = Path("/")) -> list[str]:
+    flags = set(_cpuinfo(root, "flags", "Features").split())
+    return ["fp32", *(precision for precision, needed in _NATIVE_FLAGS.items() if flags & needed)]
+
+
+def allowed_cpus() -> list[int]:
+    if hasattr(os, "sched_getaffinity"):
+        return sorted(os.sched_getaffinity(0))
+    return list(range(os.cpu_count() or 1))
+
+
+def _cgroup_folders(root: Path, controller: str) -> list[Path]:
+    """This process's cgroup and its ancestors, under v1 or v2: each may set a limit."""
+    folders = []
+    for line in _read(root / "proc/self/cgroup").splitlines():
+        _, controllers, own = line.split(":", 2)
+        if not controllers or controller in controllers.split(","):
+            mount = root / "sys/fs/cgroup" / (controller if controllers else "")
+            relative = Path(own.lstrip("/"))
+            folders += [mount / relative, *(mount / parent for parent in relative.parents)]
+    return folders
+
+
+def quota_cores(root: Path = Path("/")) -> float | None:
+    """The container's CPU quota, if it has one."""
+    quotas = []
+    for folder in _cgroup_folders(root, "cpu"):
+        version_1 = [_read(folder / "cpu.cfs_quota_us"), _read(folder / "cpu.cfs_period_us")]
+        quota, period = _read(folder / "cpu.max").split() or version_1
+        if quota.isdigit():
+            quotas.append(int(quota) / int(period))
+    return min(quotas, default=None)
+
+
+def physical_cores(root: Path = Path("/")) -> int:
+    """Within the affinity mask. Sibling threads count once, since they share their vector units."""
+    topology = "sys/devices/system/cpu/cpu{}/topology/thread_siblings_list"
+    return len({_read(root / topology.format(cpu)) or str(cpu) for cpu in allowed_cpus()})
+
+
+def usable_cores(root: Path = Path("/")) -> int:
+    cores, quota = physical_cores(root), quota_cores(root)
+    return cores if quota is None else max(1, min(cores, math.floor(quota)))
+
+
+def memory_gb(root: Path = Path("/")) -> float:
+    """The machine's memory, or the container's limit where that is lower."""
+    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    for folder in _cgroup_folders(root, "memory"):
+        limit = _read(folder / "memory.max") or _read(folder / "memory.limit_in_bytes")
+        if limit.isdigit():
+            limits.append(int(limit))
+    return min(limits) / BYTES_PER_GB
