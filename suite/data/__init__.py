@@ -1,0 +1,1 @@
+"""Prepared data: readers, the cache, and the feeds that both frameworks consume."""

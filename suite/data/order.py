@@ -1,0 +1,22 @@
+"""The seeded order of training samples, the same for every framework and batch size."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from suite.data.splits import Array
+
+
+@lru_cache(maxsize=4)
+def _epoch_order(seed: int, samples: int, epoch: int) -> Array:
+    return np.random.default_rng([seed, 0, epoch]).permutation(samples)
+
+
+def batch_rows(seed: int, samples: int, batch_size: int, step: int) -> Array:
+    """Epochs run into each other: no sample is dropped or padded, and every batch has one shape."""
+    start, stop = step * batch_size, (step + 1) * batch_size
+    parts = [
+        _epoch_order(seed, samples, epoch)[max(0, start - epoch * samples) : stop - epoch * samples]
+        for epoch in range(start // samples, (stop - 1) // samples + 1)
+    ]
+    return np.concatenate(parts)

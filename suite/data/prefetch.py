@@ -1,0 +1,43 @@
+"""Work done ahead of its consumer, in threads, and delivered in order."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from itertools import count
+from typing import Generic, TypeVar
+
+In = TypeVar("In")
+Out = TypeVar("Out")
+
+
+def in_order(
+    pool: Executor, function: Callable[[In], Out], items: Iterable[In], ahead: int
+) -> Iterator[Out]:
+    """Like `pool.map`, but it holds at most `ahead` items, so that any amount of data streams."""
+    pending: deque[Future[Out]] = deque()
+    for item in items:
+        pending.append(pool.submit(function, item))
+        if len(pending) > ahead:
+            yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()
+
+
+class Prefetcher(Generic[Out]):
+    """An endless feed of `make(0)`, `make(1)`, and so on."""
+
+    def __init__(self, make: Callable[[int], Out], workers: int) -> None:
+        self._pool = ThreadPoolExecutor(workers, thread_name_prefix="feed")
+        self._submissions = (self._pool.submit(make, step) for step in count())
+        self._pending = deque(next(self._submissions) for _ in range(workers + 1))
+
+    def ready(self) -> bool:
+        return self._pending[0].done()
+
+    def __next__(self) -> Out:
+        batch = self._pending.popleft().result()
+        self._pending.append(next(self._submissions))
+        return batch
+
+    def close(self) -> None:
+        self._pool.shutdown(wait=False, cancel_futures=True)

@@ -1,0 +1,1 @@
+"""One reader per file format; a data set's YAML names its reader."""

@@ -1,0 +1,1 @@
+"""Per task: its batches and its quality metric. No framework."""

@@ -1,0 +1,139 @@
+"""Image classification: batches of images with their crops, scored by top-1 accuracy."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from suite.core.spec import TrialSpec
+from suite.data.crops import evaluation_boxes, training_boxes
+from suite.data.order import batch_rows
+from suite.data.prefetch import Prefetcher, in_order
+from suite.data.splits import Array, FileSplit, PixelSplit, RandomSplit
+
+# ImageNet's channel statistics, on the scale of 0 to 255, serve every set.
+PIXEL_MEAN = (123.675, 116.28, 103.53)
+PIXEL_STD = (58.395, 57.12, 57.375)
+_SYNTHETIC_POOL_BYTES = 64 * 2**20
+_MAX_DECODING_THREADS = 32
+
+Split = PixelSplit | FileSplit | RandomSplit
+
+
+class Selection(NamedTuple):
+    """The samples of one batch, before any pixel has been read."""
+
+    split: Split
+    rows: Array
+    boxes: Array | None  # see suite.data.crops; None takes each image whole
+    labels: Array
+
+
+class Batch(NamedTuple):
+    """What an objective gets, as NumPy arrays or as its framework's tensors."""
+
+    images: Any  # uint8, shaped (sample, row, column, channel)
+    boxes: Any  # None when the images are at the network's size already
+    labels: Any
+
+
+# A framework's way from a selection to a batch. It runs in the feed's threads.
+Loader = Callable[[Selection], Any]
+
+
+def load_on_host(selection: Selection, image_size: int) -> Batch:
+    split, rows, boxes, labels = selection
+    if isinstance(split, FileSplit):
+        from suite.data.jpeg import decode_crops  # only this feed needs OpenCV
+
+        assert boxes is not None
+        return Batch(decode_crops(split, rows, boxes, image_size), None, labels)
+    return Batch(split.take(rows), boxes, labels)
+
+
+class ImageClassification:
+    def __init__(self, spec: TrialSpec, load: Loader, threads: int) -> None:
+        self._spec, self._data, self._load = spec, spec.prepared, load
+        # A CPU trainer needs every core itself, and one thread outruns it many times over.
+        on_accelerator = spec.found_device.kind != "cpu"
+        spare = min(max(1, threads - 1), _MAX_DECODING_THREADS if self._data.feed == "jpeg" else 4)
+        self._workers = spare if on_accelerator else 1 + threads // 16
+
+    def _open(self, split: str) -> Split:
+        data = self._data
+        if data.directory is None:
+            samples = min(data.train_samples, _SYNTHETIC_POOL_BYTES // (3 * data.side**2) + 1)
+            return RandomSplit(samples, data.side, 3, data.classes, self._spec.seed)
+        if data.feed == "jpeg":
+            return FileSplit(Path(data.directory), split)
+        return PixelSplit(Path(data.directory), split, data.side, data.channels)
+
+    @cached_property
+    def _train_split(self) -> Split:
+        return self._open("train")
+
+    @cached_property
+    def _eval_split(self) -> Split:
+        return self._open("eval")
+
+    @property
+    def _crops_on_device(self) -> bool:
+        return self._data.feed == "decoded"
+
+    @property
+    def _eval_batch_size(self) -> int:
+        return self._spec.batch_size // self._spec.accumulate
+
+    def throwaway_batch(self, *, training: bool) -> Any:
+        spec, data = self._spec, self._data
+        samples = spec.batch_size if training else self._eval_batch_size
+        side = data.side if self._crops_on_device else spec.recipe.image_size
+        split = RandomSplit(min(samples, 64), side, data.channels, data.classes, spec.seed)
+        rows = np.arange(samples) % len(split.index)
+        boxes = evaluation_boxes(spec.recipe, split.index[rows]) if self._crops_on_device else None
+        if data.directory is None:
+            _ = self._train_split  # generating the pool is no part of training
+        return self._load(
+            Selection(split, rows, boxes, split.index["label"][rows].astype(np.int64))
+        )
+
+    def training_selection(self, step: int) -> Selection:
+        spec, split = self._spec, self._train_split
+        rows = batch_rows(spec.seed, len(split.index), spec.batch_size, step)
+        index, boxes = split.index[rows], None
+        if not spec.dataset.synthetic:
+            boxes = training_boxes(spec.recipe, index, np.random.default_rng([spec.seed, 1, step]))
+        return Selection(split, rows, boxes, index["label"].astype(np.int64))
+
+    def train_feed(self) -> Prefetcher[Any]:
+        _ = self._train_split  # opened once, before the threads share it
+        return Prefetcher(lambda step: self._load(self.training_selection(step)), self._workers)
+
+    def _eval_selection(self, start: int) -> Selection:
+        """The last batch is padded to the others' shape, so that nothing is compiled again."""
+        split = self._eval_split
+        rows = np.minimum(np.arange(start, start + self._eval_batch_size), len(split.index) - 1)
+        index = split.index[rows]
+        boxes = evaluation_boxes(self._spec.recipe, index)
+        return Selection(split, rows, boxes, index["label"].astype(np.int64))
+
+    def eval_batches(self) -> Iterator[Any]:
+        starts = range(0, len(self._eval_split.index), self._eval_batch_size)
+        with ThreadPoolExecutor(self._workers) as pool:
+            yield from in_order(
+                pool, self._load, map(self._eval_selection, starts), self._workers + 1
+            )
+
+    def score(self, outputs: Iterable[Array]) -> tuple[float, int]:
+        """`outputs` holds each batch's predicted classes."""
+        labels = self._eval_split.index["label"]
+        predicted = np.concatenate(list(outputs))[: len(labels)]
+        return float(np.mean(predicted == labels)), len(labels)
+
+    def chance_quality(self) -> float:
+        """What always guessing the commonest class scores."""
+        labels = self._eval_split.index["label"]
+        return float(np.bincount(labels).max() / len(labels))
