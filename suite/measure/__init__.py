@@ -1,0 +1,1 @@
+"""The recorder in the worker, and the meter in the supervisor."""

@@ -1,0 +1,206 @@
+"""The one clock of a trial. It decides when to sync, evaluate and stop, for every framework."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing
+
+from suite.core import steady
+from suite.core.errors import Unsupported
+from suite.core.events import Event, EventWriter
+from suite.core.protocols import Feed, Step, Trainer
+from suite.core.schedule import learning_rate
+from suite.core.spec import COMPUTE_DTYPES, TrialSpec
+from suite.measure.calibrate import measure_matmul_tflops
+from suite.measure.memory import peak_resident_gb
+
+EXPLODED_LOSS_FACTOR = 100  # times the loss of the untrained network
+TRACED_STEPS = 5
+_IDLE_POLL_S = 0.0005
+
+
+class Recorder:
+    """Hands a trainer its steps, and does its own work in the gaps between them."""
+
+    def __init__(
+        self,
+        spec: TrialSpec,
+        trainer: Trainer,
+        events: EventWriter,
+        mark_edge: Callable[[], None] = lambda: None,
+    ) -> None:
+        """`mark_edge` is called at each end of training and evaluation, for the energy meter."""
+        self._spec, self._trainer, self._events = spec, trainer, events
+        self._clock, self._mark_edge = events.clock, mark_edge
+        self._windows: list[Event] = []
+        self._step = 0
+        self._untrained_loss = math.inf
+        self._best_quality = -math.inf
+        self._clock_start = 0.0
+        self._train_s = 0.0
+        self._stop: str | None = None
+
+    def run(self) -> None:
+        self._trainer.fit(self._steps())
+        if self._stop is None:
+            raise RuntimeError("The trainer stopped before the recorder did.")
+        on_device, on_host = self._trainer.device_memory_gb(), peak_resident_gb()
+        self._events.emit(
+            "finished",
+            stop=self._stop,
+            peak_memory_gb=on_host if on_device is None else on_device,
+            host_memory_gb=on_host,
+        )
+
+    def _steps(self) -> Iterator[Step]:
+        yield from self._compile()
+        self._calibrate()
+        self._observe()
+        self._trainer.reset()
+        self._trainer.sync()
+
+        self._mark_edge()
+        self._clock_start = start = self._clock()
+        self._events.emit("clock_started", t=start, unix_time=time.time())
+        with closing(self._trainer.task.train_feed()) as feed:
+            while self._stop is None:
+                yield from self._window(feed, start)
+                start = self._windows[-1]["end"]
+                if self._is_time_to_evaluate():
+                    start = self._evaluate(start)
+                self._stop = self._stop or self._reason_to_stop(start)
+            self._mark_edge()
+            if self._spec.profile:
+                yield from self._trace(feed)
+
+    def _compile(self) -> Iterator[Step]:
+        """Builds every kernel on throw-away data, before the clock starts."""
+        spec, trainer, start = self._spec, self._trainer, self._clock()
+        # A compiler or an autotuner may specialise again once the optimizer has state.
+        steps = 3 if spec.compiles or spec.found_device.kind != "cpu" else 1
+        batch = trainer.task.throwaway_batch(training=True)
+        for _ in range(steps):
+            yield Step(batch, 0.0)
+        self._untrained_loss = trainer.take_loss_sum() / steps
+        if spec.protocol.name == "full":
+            trainer.predict([trainer.task.throwaway_batch(training=False)])
+        trainer.sync()
+        self._events.emit("compiled", start=start)
+
+    def _calibrate(self) -> None:
+        start, spec = self._clock(), self._spec
+        flops = self._trainer.flops_per_sample()
+        needs_peak = spec.precision not in spec.found_device.peak_tflops
+        peak = measure_matmul_tflops(self._trainer, self._clock) if needs_peak else None
+        self._events.emit("calibrated", start=start, flops_per_sample=flops, matmul_tflops=peak)
+
+    def _observe(self) -> None:
+        """A precision that is not the requested one is never measured under its name."""
+        observed, precision = self._trainer.observe(), self._spec.precision
+        self._events.emit("observed", **observed)
+        tf32 = set(observed["tf32"].values())
+        if observed["compute_dtype"] != COMPUTE_DTYPES[precision] or tf32 != {precision == "tf32"}:
+            raise Unsupported(
+                f"precision={precision} was asked for, but {self._spec.framework} computed in "
+                f"{observed['compute_dtype']} with TF32 {observed['tf32']}. Choose another precision."
+            )
+
+    def _window(self, feed: Feed, start: float) -> Iterator[Step]:
+        """Steps until the window is due, then the only sync in it."""
+        spec, trainer, clock = self._spec, self._trainer, self._clock
+        first_step, last_step = self._step, self._next_planned_pause()
+        wait_s, own_s = 0.0, clock() - start
+        while True:
+            resumed = clock()
+            # Waiting costs nothing while the device still has queued work.
+            while not feed.ready() and trainer.busy():
+                time.sleep(_IDLE_POLL_S)
+                resumed = clock()
+            lr = learning_rate(spec, self._step)
+            asked = clock()
+            batch = next(feed)
+            wait_s += clock() - asked
+            own_s += asked - resumed
+            yield Step(batch, lr)
+            self._step += 1
+            if self._step >= last_step or clock() - start >= spec.protocol.window_s:
+                break
+        trainer.sync()
+        steps = self._step - first_step
+        loss = trainer.take_loss_sum() / steps
+        window: Event = {
+            "start": start,
+            "end": clock(),
+            "step": self._step,
+            "samples": steps * spec.batch_size,
+            "data_wait_s": wait_s,
+            "recorder_s": own_s,
+            "loss": loss if math.isfinite(loss) else None,
+            "lr": lr,
+        }
+        self._windows.append(window)
+        self._train_s += window["end"] - start
+        self._events.emit("window", **window)
+        if not math.isfinite(loss) or loss > EXPLODED_LOSS_FACTOR * max(1.0, self._untrained_loss):
+            self._stop = "diverged"
+
+    def _next_evaluation_step(self, after_step: int) -> int:
+        """The first step boundary at or past the next multiple of the interval, in samples."""
+        spec = self._spec
+        interval = max(1, round(spec.recipe.eval_every_epochs * spec.prepared.train_samples))
+        due = (after_step * spec.batch_size // interval + 1) * interval
+        return min(math.ceil(due / spec.batch_size), spec.recipe_steps)
+
+    def _next_planned_pause(self) -> float:
+        if self._spec.protocol.name == "full":
+            return self._next_evaluation_step(self._step)
+        return self._spec.protocol.steps or math.inf
+
+    def _is_out_of_time(self, now: float) -> bool:
+        limit = self._spec.protocol.max_time_s
+        return limit is not None and now - self._clock_start >= limit
+
+    def _is_time_to_evaluate(self) -> bool:
+        if self._spec.protocol.name != "full" or self._stop:
+            return False
+        is_due = self._step == self._next_evaluation_step(self._step - 1)
+        return is_due or self._is_out_of_time(self._windows[-1]["end"])
+
+    def _evaluate(self, start: float) -> float:
+        task = self._trainer.task
+        self._mark_edge()
+        quality, samples = task.score(self._trainer.predict(task.eval_batches()))
+        end = self._clock()
+        self._mark_edge()
+        self._best_quality = max(self._best_quality, quality)
+        self._events.emit(
+            "evaluation",
+            start=start,
+            end=end,
+            step=self._step,
+            quality=quality,
+            samples=samples,
+            chance=task.chance_quality(),
+        )
+        return end
+
+    def _reason_to_stop(self, now: float) -> str | None:
+        spec, protocol = self._spec, self._spec.protocol
+        if spec.target and self._best_quality >= spec.target.value:
+            return "target"
+        if protocol.name == "full" and self._step >= spec.recipe_steps:
+            return "recipe_end"
+        if protocol.steps and self._step >= protocol.steps:
+            return "steps"
+        if protocol.name == "throughput" and self._train_s >= protocol.min_time_s:
+            windows = steady.steady_windows(self._windows)
+            is_long_enough = steady.duration_s(windows) >= protocol.min_time_s
+            if is_long_enough and steady.is_settled(windows, protocol.tolerance):
+                return "settled"
+        return "max_time" if self._is_out_of_time(now) else None
+
+    def _trace(self, feed: Feed) -> Iterator[Step]:
+        with self._trainer.tracing(self._events.path.parent / "trace"):
+            for _ in range(TRACED_STEPS):
+                yield Step(next(feed), 0.0)
+            self._trainer.sync()

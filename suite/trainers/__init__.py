@@ -1,0 +1,1 @@
+"""One trainer per framework, with the same file names in each."""

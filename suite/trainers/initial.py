@@ -1,0 +1,41 @@
+"""The recipe's starting weights. For one seed they are the same numbers in every framework.
+
+Weights are exchanged under torchvision's names and in its layouts.
+"""
+
+import math
+import zlib
+from collections.abc import Iterator
+from fnmatch import fnmatch
+
+import numpy as np
+
+from suite.core.spec import TrialSpec
+from suite.data.splits import Array
+
+_CLASSIFIER_STD = 0.01
+INITIAL_LOSS_SCALE = 2.0**15
+LOSS_SCALE_GROWTH_STEPS = 2000
+
+
+def initial_weights(
+    spec: TrialSpec, shapes: dict[str, tuple[int, ...]]
+) -> Iterator[tuple[str, Array]]:
+    pretrained = dict(np.load(spec.model.weights_file)) if spec.model.weights_file else {}
+    for name, weight in pretrained.items():
+        if shapes.get(name) != weight.shape:
+            raise ValueError(f"The pretrained weight {name} does not fit {spec.model.name}.")
+    for name, shape in shapes.items():
+        yield name, pretrained[name] if name in pretrained else _fresh(spec, name, shape)
+
+
+def _fresh(spec: TrialSpec, name: str, shape: tuple[int, ...]) -> Array:
+    if len(shape) == 1:
+        is_one = name.endswith(("weight", "running_var")) and not fnmatch(
+            name, spec.recipe.zero_init
+        )
+        return np.full(shape, is_one, np.float32)
+    # He initialisation by fan-out for convolutions, as torchvision has it.
+    std = math.sqrt(2 / (shape[0] * math.prod(shape[2:]))) if len(shape) > 2 else _CLASSIFIER_STD
+    generator = np.random.default_rng([spec.seed, zlib.crc32(name.encode())])
+    return generator.standard_normal(shape, np.float32) * np.float32(std)

@@ -1,0 +1,1 @@
+"""Training on Keras with the TensorFlow backend."""

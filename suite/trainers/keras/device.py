@@ -1,0 +1,72 @@
+"""Checks that TensorFlow really has the trial's device, and sets it up for the trial's precision."""
+
+import platform
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from suite.core.errors import Unsupported
+from suite.core.spec import TrialSpec
+
+_POLICIES = {
+    "fp32": "float32",
+    "tf32": "float32",
+    "fp16": "mixed_float16",
+    "bf16": "mixed_bfloat16",
+}
+_OWN_ENVIRONMENT = (
+    "TensorFlow and PyTorch need different CUDA libraries, so Keras needs its own environment. Run "
+    "scripts/setup, or pip install 'tensorflow[and-cuda]' pillow opencv-python-headless in a new "
+    "one and add framework.python=ITS/bin/python."
+)
+
+
+def claim_device(spec: TrialSpec, threads: int) -> dict[str, Any]:
+    device = spec.found_device
+    tf.config.threading.set_intra_op_parallelism_threads(threads)
+    if device.kind == "cpu":
+        # Each operation uses every core already; two at once only contend.
+        tf.config.threading.set_inter_op_parallelism_threads(1)
+        tf.config.set_visible_devices([], "GPU")
+    name = _check_cuda(device.name) if device.kind == "cuda" else device.name
+    tf.config.experimental.enable_tensor_float_32_execution(spec.precision == "tf32")
+    keras.config.set_image_data_format("channels_last")
+    keras.config.set_dtype_policy(_POLICIES[spec.precision])
+    libraries = {
+        "python": platform.python_version(),
+        "tensorflow": tf.__version__,
+        "keras": keras.__version__,
+    }
+    if device.kind == "cuda":
+        build = tf.sysconfig.get_build_info()
+        libraries |= {
+            "cuda": str(build.get("cuda_version")),
+            "cudnn": str(build.get("cudnn_version")),
+        }
+    return {"device_name": name, "libraries": libraries}
+
+
+def tf32_switches() -> dict[str, bool]:
+    return dict.fromkeys(
+        ("matmul", "conv"), tf.config.experimental.tensor_float_32_execution_enabled()
+    )
+
+
+def _check_cuda(expected_name: str) -> str:
+    build = f"TensorFlow {tf.__version__}"
+    gpus = tf.config.list_physical_devices("GPU")
+    if not gpus:
+        raise Unsupported(
+            f"The driver has {expected_name}, but {build} cannot see it. {_OWN_ENVIRONMENT}"
+        )
+    tf.config.experimental.set_memory_growth(gpus[0], True)
+    try:
+        with tf.device("/GPU:0"):
+            tf.nn.relu(tf.random.normal([8])).numpy()
+    except (tf.errors.OpError, RuntimeError) as error:
+        raise Unsupported(
+            f"{build} sees {expected_name} but cannot run a kernel on it ({str(error)[:200]}). "
+            f"{_OWN_ENVIRONMENT}"
+        ) from error
+    return str(tf.config.experimental.get_device_details(gpus[0]).get("device_name", expected_name))

@@ -1,0 +1,117 @@
+"""Brings batches to PyTorch's device by the cheapest route that the data allows."""
+
+import threading
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import torch
+from torchvision.io import ImageReadMode, decode_jpeg
+
+from suite.data.images import open_rgb
+from suite.data.splits import Array, FileSplit, PixelSplit
+from suite.tasks.image_classification import Batch, Selection, load_on_host
+
+RESIDENT_SHARE = 0.2  # of a GPU's memory, for one decoded split
+_UPLOAD_BYTES = 64 * 2**20
+
+# The feed's threads do the host's part and return this. The trainer's thread calls it to queue the
+# device's part, which keeps all of a step's work in order on one stream.
+PendingBatch = Callable[[], Batch]
+
+
+class HostLoader:
+    """Reads and decodes on the host; for a GPU, into pinned memory that copies without blocking."""
+
+    def __init__(self, device: torch.device, image_size: int) -> None:
+        self._device, self._image_size = device, image_size
+
+    def __call__(self, selection: Selection) -> PendingBatch:
+        staged = Batch(*map(self._stage, load_on_host(selection, self._image_size)))
+        return lambda: Batch(*map(self._send, staged))
+
+    def _stage(self, array: Array | None) -> torch.Tensor | None:
+        if array is None:
+            return None
+        tensor = torch.from_numpy(array)
+        return tensor.pin_memory() if self._device.type == "cuda" else tensor
+
+    def _send(self, tensor: torch.Tensor | None) -> torch.Tensor | None:
+        return None if tensor is None else tensor.to(self._device, non_blocking=True)
+
+
+class DeviceLoader(HostLoader):
+    """Keeps small decoded splits on the device, and decodes JPEG files there."""
+
+    def __init__(self, device: torch.device, image_size: int, resident_bytes: float) -> None:
+        super().__init__(device, image_size)
+        self._resident_bytes = resident_bytes
+        self._resident: dict[PixelSplit, torch.Tensor] = {}
+        self._upload_lock = threading.Lock()
+
+    def __call__(self, selection: Selection) -> PendingBatch:
+        split, rows, boxes, labels = selection
+        if isinstance(split, FileSplit):
+            assert boxes is not None
+            files = [_file_or_pixels(split, row) for row in rows.tolist()]
+            return partial(self._decode, files, boxes.tolist(), self._stage(labels))
+        if isinstance(split, PixelSplit) and split.bytes <= self._resident_bytes:
+            images = self._uploaded(split)
+            staged = [self._stage(array) for array in (rows, boxes, labels)]
+
+            def gather() -> Batch:
+                on_device = [self._send(tensor) for tensor in staged]
+                return Batch(images[on_device[0]], *on_device[1:])
+
+            return gather
+        return super().__call__(selection)
+
+    def _uploaded(self, split: PixelSplit) -> torch.Tensor:
+        with self._upload_lock:
+            if split not in self._resident:
+                images = torch.empty(split.shape, dtype=torch.uint8, device=self._device)
+                chunks = min(len(images), split.bytes // _UPLOAD_BYTES + 1)
+                for rows in np.array_split(np.arange(len(images)), chunks):
+                    images[rows[0] : rows[-1] + 1].copy_(torch.from_numpy(split.take(rows)))
+                self._resident[split] = images
+            return self._resident[split]
+
+    def _decode(
+        self, files: list[torch.Tensor], boxes: list[list[float]], labels: torch.Tensor | None
+    ) -> Batch:
+        jpegs = [file for file in files if file.ndim == 1]
+        decoded = iter(decode_jpeg(jpegs, ImageReadMode.RGB, self._device) if jpegs else [])
+        images = [next(decoded) if file.ndim == 1 else file.to(self._device) for file in files]
+        crops = torch.cat(
+            [self._crop(image, box) for image, box in zip(images, boxes, strict=True)]
+        )
+        pixels = crops.round_().to(torch.uint8).permute(0, 2, 3, 1).contiguous()
+        return Batch(pixels, None, self._send(labels))
+
+    def _crop(self, image: torch.Tensor, box: list[float]) -> torch.Tensor:
+        top, left, bottom, right = box
+        _, height, width = image.shape
+        y0, x0 = round(top * height), round(min(left, right) * width)
+        y1 = max(y0 + 1, round(bottom * height))
+        x1 = max(x0 + 1, round(max(left, right) * width))
+        # Negative padding crops; positive padding is the black outside a shifted image.
+        region = torch.nn.functional.pad(image, (-x0, x1 - width, -y0, y1 - height))
+        crop: torch.Tensor = torch.nn.functional.interpolate(
+            region[None].float(), self._image_size, mode="bilinear", antialias=True
+        )
+        return crop.flip(3) if left > right else crop
+
+
+def _file_or_pixels(split: FileSplit, row: int) -> torch.Tensor:
+    """A plain JPEG's bytes; anything else is decoded here, shaped (channel, row, column)."""
+    content = split.read(row)
+    if split.index[row]["plain_jpeg"]:
+        return torch.frombuffer(bytearray(content), dtype=torch.uint8)
+    return torch.from_numpy(np.array(open_rgb(content))).permute(2, 0, 1)
+
+
+def loader_for(device: torch.device, image_size: int) -> HostLoader:
+    if device.type == "cpu":
+        return HostLoader(device, image_size)
+    memory_bytes = torch.cuda.get_device_properties(device).total_memory
+    return DeviceLoader(device, image_size, RESIDENT_SHARE * memory_bytes)

@@ -1,0 +1,1 @@
+"""Networks; a model's YAML names the function that builds each."""

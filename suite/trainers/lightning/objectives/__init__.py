@@ -1,0 +1,1 @@
+"""Per task: the update step and the evaluation step."""
