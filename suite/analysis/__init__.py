@@ -1,0 +1,1 @@
+"""Events to results, and results to decisions. Pure functions."""

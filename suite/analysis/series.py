@@ -1,0 +1,56 @@
+"""Running totals that were sampled at some times, read over windows at others."""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from suite.core.events import Event
+
+Span = tuple[float, float]
+
+
+def spans_of(windows: Iterable[Event]) -> list[Span]:
+    return [(window["start"], window["end"]) for window in windows]
+
+
+def length_s(spans: Iterable[Span]) -> float:
+    return sum(end - start for start, end in spans)
+
+
+@dataclass(frozen=True)
+class RunningTotal:
+    times: Sequence[float]
+    totals: Sequence[float]
+
+    @classmethod
+    def from_samples(cls, samples: Sequence[Event], group: str, name: str) -> "RunningTotal":
+        known = [sample for sample in samples if sample[group].get(name) is not None]
+        return cls([sample["t"] for sample in known], [sample[group][name] for sample in known])
+
+    @classmethod
+    def from_rates(cls, readings: Sequence[tuple[float, float]]) -> "RunningTotal":
+        """Each (time, rate) reading stands for the interval that ends with it, as in MLPerf."""
+        totals = [0.0]
+        for (before, _), (time, rate) in pairwise(readings):
+            totals.append(totals[-1] + rate * (time - before))
+        return cls([time for time, _ in readings], totals)
+
+    def at(self, time: float) -> float | None:
+        """Linear between samples, and None outside them."""
+        after = bisect_left(self.times, time)
+        if after == len(self.times) or time < self.times[0]:
+            return None
+        if self.times[after] == time:
+            return self.totals[after]
+        share = (time - self.times[after - 1]) / (self.times[after] - self.times[after - 1])
+        return self.totals[after - 1] + share * (self.totals[after] - self.totals[after - 1])
+
+    def over(self, spans: Iterable[Span]) -> float | None:
+        total = 0.0
+        for start, end in spans:
+            before, after = self.at(start), self.at(end)
+            if before is None or after is None:
+                return None
+            total += after - before
+        return total

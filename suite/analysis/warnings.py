@@ -1,0 +1,137 @@
+"""What a reader must know before trusting a trial's numbers."""
+
+from collections.abc import Iterator
+from statistics import fmean
+
+from suite.analysis.timeline import Timeline
+from suite.core import steady
+from suite.core.result import Caveat, Result
+from suite.core.units import number, percent
+
+INPUT_BOUND_SHARE = 0.10
+TINY_PARAMS = 1_000_000
+FEW_SAMPLES = 5000
+MIN_STEP_AT_PEAK_S = 0.001
+OTHER_LOAD_SHARE = 0.10
+THROTTLED_SHARE = 0.10
+CHANCE_MARGIN = 0.02
+
+
+def warnings_for(timeline: Timeline, result: Result) -> list[Caveat]:
+    found = [
+        *_workload(timeline, result),
+        *_steadiness(timeline, result),
+        *_contention(timeline, result),
+        *_departures(timeline, result),
+        *_health(timeline, result),
+    ]
+    return [Caveat(code, message) for code, message in found]
+
+
+def _workload(timeline: Timeline, result: Result) -> Iterator[tuple[str, str]]:
+    spec, observed = timeline.spec, result.observed
+    if not spec.data or "params" not in observed:
+        return
+    reasons = []
+    if observed["params"] < TINY_PARAMS:
+        reasons.append(f"the model has {observed['params']:,} parameters")
+    elif observed["trainable_params"] < observed["params"] / 2:
+        reasons.append(
+            f"only {observed['trainable_params']:,} of its {observed['params']:,} parameters train"
+        )
+    if spec.data.train_samples <= FEW_SAMPLES:
+        reasons.append(f"the training set has {spec.data.train_samples:,} samples")
+    if observed.get("peak_tflops") and "flops_per_sample" in result.metrics:
+        flops = result.metrics["flops_per_sample"] * spec.batch_size / spec.accumulate
+        if (step_s := flops / (observed["peak_tflops"] * 1e12)) < MIN_STEP_AT_PEAK_S:
+            reasons.append(f"a step is {number(step_s * 1000, 2)} ms of work at the device's peak")
+    if reasons:
+        advice = "To rank hardware, use a reference model such as model=resnet50."
+        yield (
+            "toy_workload",
+            f"Too small to say anything about hardware: {'; '.join(reasons)}. {advice}",
+        )
+    yield from spec.data.caveats.items()
+
+
+def _steadiness(timeline: Timeline, result: Result) -> Iterator[tuple[str, str]]:
+    protocol, windows = timeline.spec.protocol, timeline.steady
+    if (waiting := result.metrics.get("data_wait_share", 0)) > INPUT_BOUND_SHARE:
+        message = (
+            f"The device waited for data {percent(waiting, 0)} of the time, so this measures the "
+            "loader. Give it more cores or a faster disk, or try dataset.feed=decoded."
+        )
+        yield "input_bound", message
+    if (change := steady.drift(windows)) is not None:
+        message = (
+            f"The rate {'rose' if change > 0 else 'fell'} by {percent(abs(change), 0)} from the first "
+            "third of the run to the last. Look for heat, a power cap or other load, and run it again."
+        )
+        yield "drift", message
+    if windows and protocol.name != "smoke":
+        too_few = len(windows) < steady.MIN_SETTLED_WINDOWS
+        if too_few or (
+            protocol.name == "throughput" and not steady.is_settled(windows, protocol.tolerance)
+        ):
+            state = (
+                f"rests on {len(windows)} timing window{'s' if len(windows) > 1 else ''}"
+                if too_few
+                else f"was still uncertain by {percent(steady.relative_error(windows))}"
+            )
+            yield "unsettled", f"The rate {state}. Run protocol=throughput with a longer max_time."
+    throttled = timeline.gpu_readings("throttled")
+    if throttled and fmean(throttled) > THROTTLED_SHARE:
+        message = (
+            f"The GPU slowed itself for heat or power supply {percent(fmean(throttled), 0)} of the "
+            "time. Check its cooling."
+        )
+        yield "throttled", message
+
+
+def _contention(timeline: Timeline, result: Result) -> Iterator[tuple[str, str]]:
+    advice = "Stop the other work and run it again."
+    if (processes := max(timeline.gpu_readings("processes"), default=1)) > 1:
+        yield "contended", f"The GPU had {processes - 1:.0f} other process(es) on it. {advice}"
+        return
+    others = result.observed.get("other_load_cores")
+    if others is None or steady.duration_s(timeline.steady) < 1:  # the kernel counts in 10 ms ticks
+        return
+    cores = timeline.event("meter")["cores"]
+    on_cpu = timeline.spec.found_device.kind == "cpu"
+    needed = result.observed["threads"] if on_cpu else cores / 2
+    if others > max(0, cores - needed) + OTHER_LOAD_SHARE * needed:
+        yield "contended", f"Other work took {others:.1f} of {cores} cores during the run. {advice}"
+
+
+def _departures(timeline: Timeline, result: Result) -> Iterator[tuple[str, str]]:
+    """Where the run was not quite what its labels suggest."""
+    spec = timeline.spec
+    if timeline.windows and spec.precision not in spec.found_device.native_precisions:
+        message = (
+            f"{spec.found_device.name} has no native {spec.precision}; this timed its emulation."
+        )
+        yield "emulated_precision", message
+    if cause := result.observed.get("compile_fallback"):
+        yield "compile_fallback", f"Compiling failed, so this ran uncompiled: {cause[:300]}"
+    if spec.accumulate_to_fit and spec.accumulate > 1:
+        message = (
+            f"The batch of {spec.batch_size} did not fit, so each update adds up {spec.accumulate} "
+            f"parts, and batch norm sees {spec.batch_size // spec.accumulate} samples at a time."
+        )
+        yield "accumulated", message
+    if spec.profile:
+        yield "profiled", "A profiled run is not ranked. Run it again without profile=true."
+    if spec.protocol.name == "full" and timeline.event("finished").get("stop") == "max_time":
+        yield "time_capped", "max_time ended this run before its recipe did."
+
+
+def _health(timeline: Timeline, result: Result) -> Iterator[tuple[str, str]]:
+    if not timeline.evaluations or not result.completed:
+        return
+    chance, best = timeline.evaluations[-1]["chance"], result.metrics["quality"]
+    if best <= chance + min(CHANCE_MARGIN, chance):
+        message = (
+            f"The best quality, {percent(best)}, is about what guessing scores ({percent(chance)}), so "
+            "this run is not ranked. Check the labels, the learning rate and the precision."
+        )
+        yield "at_chance", message

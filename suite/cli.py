@@ -1,0 +1,95 @@
+"""Picks a command, or the training job. Everything heavy is imported later, by whoever needs it."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from suite import __version__
+from suite.core.errors import Refusal, suggestion
+from suite.core.privacy import forbid_outside_contact
+
+COMMANDS = {
+    "list": "models, data sets, devices and sweeps",
+    "doctor": "whether this machine is ready, and how to mend what is not",
+    "prepare": "download and check data ahead of a run",
+    "plan": "the cells of a run or sweep, with estimates of memory and time",
+    "runs": "list stored results",
+    "explain": "where one run's time went",
+    "ui": "open MLflow on the store",
+    "compare": "results side by side along one axis, with ratios and intervals",
+    "scaling": "speed-up and efficiency over devices and nodes",
+    "cost": "cost per training, and buying against renting",
+    "report": "the comparison as one file that a committee can read",
+    "check": "fail when this machine is slower than a reference",
+    "export": "pack runs into a bundle, to move them to another store",
+    "import": "bring in a bundle, or other people's published results",
+}
+_MODULES = {"list": "list_", "import": "import_"}
+
+_HELP = """\
+suite: a training benchmark for choosing hardware
+
+usage: suite [key=value ...]           train, measure and store one trial
+       suite -m key=a,b [key=c,d ...]  sweep over every combination
+       suite COMMAND [--help]
+
+examples:
+  suite                                          ResNet-18 on bundled digits, in about a minute
+  suite model=resnet50 hw=a100 precision=fp16    a reference model, to its target
+  suite -m framework=lightning,keras repeats=3   a sweep, with a table at its end
+
+keys:
+  model dataset hw precision framework protocol sweep    values: suite list
+  batch_size threads compile seed repeats target max_time experiment system dataset.path ...
+  --cfg job shows them all; --config-dir DIR adds your own files; --json prints only JSON
+
+commands:
+{commands}
+
+Results go to MLFLOW_TRACKING_URI, or else to ./mlruns. Prepared data goes to SUITE_CACHE, or else
+to your cache folder. Exit status: 0 when every trial completed, 1 when any did not, 2 when the
+request was refused."""
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    forbid_outside_contact()
+    for stop in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(stop) is not signal.SIG_IGN:  # nohup ignores SIGHUP on purpose
+            signal.signal(stop, signal.default_int_handler)
+    try:
+        status = _dispatch(list(sys.argv[1:] if arguments is None else arguments))
+        sys.stdout.flush()
+        return status
+    except Refusal as refusal:
+        message = "".join(c if c.isprintable() or c == "\n" else " " for c in str(refusal))
+        print(f"suite: {message}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("suite: stopped", file=sys.stderr)
+        return 1
+    except BrokenPipeError:  # the reader, such as head, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+
+
+def _dispatch(arguments: list[str]) -> int:
+    first = arguments[0] if arguments else ""
+    if first in COMMANDS:
+        return _run(_MODULES.get(first, first), arguments[1:])
+    if first == "help" or {"-h", "--help"} & set(arguments):
+        print(
+            _HELP.format(commands="\n".join(f"  {name:9}{job}" for name, job in COMMANDS.items()))
+        )
+        return 0
+    if "--version" in arguments:
+        print(f"suite {__version__}")
+        return 0
+    if first and first[0] not in "-~" and "=" not in first:
+        raise Refusal(f"There is no command '{first}'. {suggestion(first, COMMANDS)}")
+    return _run("train", arguments)
+
+
+def _run(module: str, arguments: list[str]) -> int:
+    return int(import_module(f"suite.commands.{module}").main(arguments))

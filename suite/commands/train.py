@@ -1,0 +1,59 @@
+"""The main job: train, measure and store one trial or a sweep."""
+
+import shlex
+import sys
+from typing import TYPE_CHECKING
+
+from suite.commands.arguments import Parser
+from suite.config.request import add_request_arguments, read_request
+from suite.core.result import Result
+from suite.report.table import print_json
+
+if TYPE_CHECKING:
+    from suite.launch.sweep import Sweep
+
+# With one of these Hydra prints something and runs nothing.
+_HYDRA_FLAGS = {"--cfg", "-c", "--info", "-i", "--hydra-help", "--shell-completion", "-sc"}
+
+
+def main(arguments: list[str]) -> int:
+    if _HYDRA_FLAGS & {argument.partition("=")[0] for argument in arguments}:
+        from suite.config.inspect import run_hydra_flag
+
+        return run_hydra_flag(arguments)
+    parser = Parser("", __doc__)
+    add_request_arguments(parser)
+    options = parser.read(arguments)
+    request = read_request(
+        options.overrides, multirun=options.multirun, config_dir=options.config_dir
+    )
+
+    from suite.launch.sweep import Sweep
+
+    sweep = Sweep(request, shlex.join(["python", "-m", "suite", *arguments]))
+    sweep.run(_note_result if len(request.trials) > 1 else lambda _result: None)
+    if options.json:
+        print_json([result.to_json() for result in sweep.results])
+    elif sweep.results:
+        _print_outcome(sweep)
+    if sweep.interrupted:
+        print(
+            f"suite: stopped after {len(sweep.results)} of {len(request.trials)} trials",
+            file=sys.stderr,
+        )
+    return 0 if sweep.status == "ok" else 1
+
+
+def _note_result(result: Result) -> None:
+    from suite.report.progress import note
+
+    note(f"  {result.status}{f': {result.reason}' if result.reason else ''}")
+
+
+def _print_outcome(sweep: "Sweep") -> None:
+    from suite.report.trials import summary, trial_table
+    from suite.store.ui import ui_command
+
+    print()
+    print(trial_table(sweep.results) if sweep.parent_id else summary(sweep.results[0]))
+    print(f"\nOpen the results in MLflow: {ui_command(sweep.location)}")

@@ -1,0 +1,80 @@
+"""Serves MLflow's interface for the store on this machine, until Ctrl-C."""
+
+import os
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from contextlib import suppress
+
+from suite.commands.arguments import Parser
+from suite.core.errors import Refusal
+from suite.store import ui
+from suite.store.location import Location
+
+_USUAL_PORT = 5000
+_POLL_S = 0.2
+
+
+def main(arguments: list[str]) -> int:
+    parser = Parser("ui", __doc__, json=False)
+    parser.add_store()
+    parser.add_argument(
+        "--port", type=int, help=f"default: {_USUAL_PORT}, or a free one if that is taken"
+    )
+    options = parser.read(arguments)
+    location = Location.resolve(options.store)
+    if not location.exists:
+        raise Refusal(
+            f"There is no store at {location}. Run python -m suite first, or name one with --store."
+        )
+
+    from suite.store.tracking import Store
+
+    experiments = {key: name for key, name in Store(location).experiments().items() if key != "0"}
+    if location.is_server:
+        _print_links(str(location), experiments)
+        return 0
+    port = _free_port(options.port)
+    with tempfile.TemporaryFile("w+") as log:
+        server = subprocess.Popen(
+            ui.server_command(port),
+            env=ui.server_environment(location),
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )
+        try:
+            while server.poll() is None and not _answers(port):
+                time.sleep(_POLL_S)
+            if server.poll() is None:
+                print(f"MLflow is serving {location}. Ctrl-C stops it.")
+                _print_links(f"http://{ui.HOST}:{port}", experiments)
+                server.wait()
+            log.seek(0)
+            raise Refusal(f"MLflow's server stopped: {log.read()[-800:]}")
+        except KeyboardInterrupt:
+            return 0
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(server.pid, signal.SIGTERM)
+            server.wait()
+
+
+def _print_links(base_url: str, experiments: dict[str, str]) -> None:
+    for key, name in (experiments or {"0": "Default"}).items():
+        print(f"  {name!r}: {ui.runs_page(base_url, key)}", flush=True)
+
+
+def _free_port(wanted: int | None) -> int:
+    for port in (_USUAL_PORT, 0) if wanted is None else (wanted,):
+        with suppress(OSError, OverflowError), socket.create_server((ui.HOST, port)) as listener:
+            return int(listener.getsockname()[1])
+    raise Refusal(f"Port {wanted} is taken or not allowed. Choose another with --port.")
+
+
+def _answers(port: int) -> bool:
+    with suppress(OSError), socket.create_connection((ui.HOST, port), timeout=1):
+        return True
+    return False

@@ -1,0 +1,60 @@
+"""`batch_size=auto`: the largest batch that fits, and the fastest."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from suite.core.errors import Refusal
+from suite.core.spec import BatchSearch
+
+TIE_SHARE = 0.02  # a larger batch must be this much faster, since it also changes convergence
+_BISECTIONS = 3
+_MULTIPLE = 8  # matrix units want multiples of 8
+
+
+@dataclass(frozen=True)
+class Finding:
+    fastest: int
+    largest: int
+    limited_by: str  # what ended the search
+    throughput: dict[int, float | None]  # by batch size; None where it did not fit
+
+
+def search(
+    bounds: BatchSearch, train_samples: int, probe: Callable[[int], float | None]
+) -> Finding:
+    """`probe` gives a batch size's throughput in a fresh process, or None if memory ran out."""
+    ceiling = min(bounds.largest, train_samples)
+    rates: dict[int, float | None] = {}
+    size, limited_by = min(bounds.smallest, ceiling), ""
+    while not limited_by:
+        rates[size] = rate = probe(size)
+        if rate is None:
+            limited_by = "memory"
+        elif size == ceiling:
+            limited_by = "batch_search.largest" if ceiling == bounds.largest else "the training set"
+        elif 2 * size / rate > bounds.max_step_s:
+            limited_by = "batch_search.max_step_s"
+        size = min(2 * size, ceiling)
+    if not any(rates.values()):
+        raise Refusal(
+            f"Not even a batch of {min(rates)} fits. Lower batch_search.smallest, or use a smaller model."
+        )
+
+    for _ in range(_BISECTIONS if limited_by == "memory" else 0):
+        fits = max(size for size, rate in rates.items() if rate)
+        too_large = min(size for size, rate in rates.items() if rate is None)
+        if (middle := (fits + too_large) // 2 // _MULTIPLE * _MULTIPLE) <= fits:
+            break
+        rates[middle] = probe(middle)
+
+    fitting = {size: rate for size, rate in rates.items() if rate}
+    fastest = min(
+        s for s, rate in fitting.items() if rate >= (1 - TIE_SHARE) * max(fitting.values())
+    )
+    return Finding(fastest, max(fitting), limited_by, dict(sorted(rates.items())))
+
+
+def next_accumulation(batch_size: int, accumulate: int) -> int | None:
+    """The next count of equal parts, at least twice this one, that leaves two samples in a part."""
+    counts = range(2 * accumulate, batch_size // 2 + 1)
+    return next((count for count in counts if batch_size % count == 0), None)

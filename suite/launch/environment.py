@@ -1,0 +1,61 @@
+"""The interpreter and the environment that a worker starts with."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from suite.core.errors import Unsupported
+from suite.core.paths import PACKAGE_DIR
+from suite.core.privacy import NO_OUTSIDE_CONTACT
+from suite.core.spec import TrialSpec
+from suite.hardware.cpu import usable_cores
+
+# glibc would hand every large tensor back to the kernel, and fault its pages in again each step.
+KEEP_FREED_MEMORY = f"glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold={2**40}"
+# These would change the precision behind the framework's back.
+_OVERRIDING_VARIABLES = (
+    "NVIDIA_TF32_OVERRIDE",
+    "TORCH_ALLOW_TF32_CUBLAS_OVERRIDE",
+    "ONEDNN_DEFAULT_FPMATH_MODE",
+    "DNNL_DEFAULT_FPMATH_MODE",
+    "TF_SET_ONEDNN_FPMATH_MODE",
+)
+
+
+def interpreter(spec: TrialSpec) -> str:
+    """`framework.python`; else the environment that scripts/setup made for it; else our own."""
+    if spec.python:
+        if found := shutil.which(os.path.expanduser(spec.python)):
+            return found
+        raise Unsupported(
+            f"framework.python={spec.python} is not a program. Give an environment's bin/python."
+        )
+    sibling = Path(f"{sys.prefix}-{spec.framework}", "bin", "python")
+    return str(sibling) if sibling.exists() else sys.executable
+
+
+def worker_environment(spec: TrialSpec, scratch: Path) -> dict[str, str]:
+    """`scratch` gets a link to this package, so another interpreter sees it and nothing else of ours."""
+    link = scratch / PACKAGE_DIR.name
+    if not link.exists():
+        link.symlink_to(PACKAGE_DIR)
+    threads = str(spec.threads or usable_cores())
+    inherited = {
+        name: value for name, value in os.environ.items() if name not in _OVERRIDING_VARIABLES
+    }
+    return {
+        "GLIBC_TUNABLES": KEEP_FREED_MEMORY,
+        **inherited,
+        **NO_OUTSIDE_CONTACT,
+        "PYTHONPATH": os.pathsep.join(filter(None, [str(scratch), os.environ.get("PYTHONPATH")])),
+        "PYTHONSAFEPATH": "1",
+        "PYTHONFAULTHANDLER": "1",
+        "PYTHONUNBUFFERED": "1",
+        # By UUID, so that the worker and the energy meter cannot mean different cards.
+        "CUDA_VISIBLE_DEVICES": spec.found_device.uuid or "",
+        "KERAS_BACKEND": "tensorflow",
+        "OMP_NUM_THREADS": threads,
+        "MKL_NUM_THREADS": threads,
+        "OPENBLAS_NUM_THREADS": "1",
+    }

@@ -1,0 +1,92 @@
+"""A running trial on standard error: a bar on a terminal, plain lines anywhere else."""
+
+import math
+import sys
+from typing import Self
+
+from rich.console import Console
+from rich.progress import BarColumn, TextColumn, TimeElapsedColumn
+from rich.progress import Progress as Bar
+
+from suite.core.events import Event
+from suite.core.spec import TrialSpec
+from suite.core.units import duration, number, percent
+from suite.report.table import printable
+
+_LINE_EVERY_S = 10.0
+
+
+def note(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+class Progress:
+    def __init__(self, spec: TrialSpec) -> None:
+        self._spec = spec
+        self._seen = self._windows = 0
+        self._quality: float | None = None
+        self._clock_start, self._last_line = 0.0, -math.inf
+        self._bar = Bar(
+            BarColumn(20),
+            TimeElapsedColumn(),
+            TextColumn("{task.description}", markup=False),
+            console=Console(stderr=True),
+            auto_refresh=False,  # its own thread would draw ten times a second, on the trial's cores
+            transient=True,
+            disable=not sys.stderr.isatty(),
+        )
+        self._task = self._bar.add_task("building and compiling", total=1)
+
+    def __enter__(self) -> Self:
+        spec = self._spec
+        goal = f"to {percent(spec.target.value)}" if spec.target else f"({spec.protocol.name})"
+        note(
+            f"Training {spec.model.name} on {spec.dataset.name} {goal}: {spec.framework}, "
+            f"{spec.found_device.name}, {spec.precision}, batch {spec.batch_size}"
+        )
+        if not self._bar.disable:
+            self._bar.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if not self._bar.disable:
+            self._bar.stop()
+
+    def update(self, events: list[Event]) -> None:
+        for event in events[self._seen :]:
+            if event["event"] == "clock_started":
+                self._clock_start = event["t"]
+            elif event["event"] == "evaluation":
+                self._quality = event["quality"]
+            elif event["event"] == "window":
+                self._show(event)
+        self._seen = len(events)
+
+    def _show(self, window: Event) -> None:
+        spec, protocol = self._spec, self._spec.protocol
+        rate, elapsed_s = (
+            window["samples"] / (window["end"] - window["start"]),
+            window["end"] - self._clock_start,
+        )
+        self._windows += 1
+        if protocol.name == "full":
+            done = window["step"] / spec.recipe_steps
+            place = f"epoch {done * spec.recipe.epochs:.1f} of {spec.recipe.epochs:g}"
+            if self._windows == 2:
+                whole = duration(spec.recipe_steps * spec.batch_size / rate)
+                sooner = "; the target may come sooner" if spec.target else ""
+                note(f"Estimate: {whole} of training for the whole recipe, plus evaluation{sooner}")
+        else:
+            done = (
+                window["step"] / protocol.steps
+                if protocol.steps
+                else elapsed_s / (protocol.max_time_s or math.inf)
+            )
+            place = f"step {window['step']:,}"
+        quality = "" if self._quality is None else f", top-1 {percent(self._quality)}"
+        text = f"{place}, {number(rate)} samples/s, loss {number(window['loss'])}{quality}"
+        if not self._bar.disable:
+            self._bar.update(self._task, completed=done, description=text, refresh=True)
+        elif window["end"] - self._last_line >= max(_LINE_EVERY_S, elapsed_s / 10):
+            self._last_line = window["end"]
+            note(f"  {duration(elapsed_s)}: {text}")

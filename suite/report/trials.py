@@ -1,0 +1,112 @@
+"""Trials in the terminal: one in a short summary, or many in a table."""
+
+from collections.abc import Sequence
+
+from suite.core.result import Result
+from suite.core.units import duration, energy, number, percent
+from suite.report.table import labelled, printable, table
+
+
+def summary(result: Result) -> str:
+    metrics, observed = result.metrics, result.observed
+    lines = [("Cause", result.reason)] if result.reason else []
+    if "throughput" in metrics:
+        unranked = " (a smoke run: never ranked)" if result.protocol == "smoke" else ""
+        lines.append(("Throughput", f"{number(metrics['throughput'])} samples/s{unranked}"))
+        lines += _quality_lines(result)
+        lines += _energy_lines(result)
+        device = (
+            f"{observed['device_name']}, {observed['threads']} threads, computing in "
+            f"{observed['compute_dtype']}, {'compiled' if result.compile else 'not compiled'}"
+        )
+        lines.append(("Ran on", device))
+    lines += [("Warning", f"{warning.code}: {warning.message}") for warning in result.warnings]
+    lines.append(("Run", result.run_id))
+    return f"{printable(result.name)}: {result.status}\n{labelled(lines)}"
+
+
+def _quality_lines(result: Result) -> list[tuple[str, str]]:
+    metrics = result.metrics
+    if "quality" not in metrics:
+        why = (
+            "synthetic data has no quality"
+            if result.feed == "synthetic"
+            else "there was no evaluation"
+        )
+        return [("Time-to-accuracy", f"not measured: {why}")]
+    lines = [
+        (
+            "Quality",
+            f"{percent(metrics['quality'], 2)} top-1 on {metrics['eval_samples']:,.0f} held-out samples",
+        )
+    ]
+    if result.target is None:
+        return [
+            ("Time-to-accuracy", "not measured: no target is set; add one, as in target=0.9"),
+            *lines,
+        ]
+    goal = f"{percent(result.target)} ({result.target_kind} target)"
+    if "time_to_accuracy_s" not in metrics:
+        return [("Time-to-accuracy", f"did not reach {goal}"), *lines]
+    times = duration(metrics["time_to_accuracy_s"]), duration(metrics["train_time_to_accuracy_s"])
+    return [("Time-to-accuracy", f"{times[0]} to {goal}; {times[1]} without evaluation"), *lines]
+
+
+def _energy_lines(result: Result) -> list[tuple[str, str]]:
+    metrics, observed = result.metrics, result.observed
+    if "energy_kwh" not in metrics:
+        return [("Energy", "unknown")]
+    idle = f", {number(metrics['idle_power_w'])} W idle" if "idle_power_w" in metrics else ""
+    amount = (
+        f"{energy(metrics['energy_kwh'])}, {result.energy_label} ({number(metrics['avg_power_w'])} W "
+        f"on average{idle}); covers {observed['energy_scope']}"
+    )
+    parts = (
+        f"{name} {method}: {observed['energy_detail'][name]}"
+        for name, method in observed["energy_method"].items()
+    )
+    lines = [("Energy", amount), ("", "; ".join(parts))]
+    if "co2_kg" in metrics:
+        lines.append(
+            ("CO2", f"{number(metrics['co2_kg'] * 1000)} g, from that {result.energy_label} energy")
+        )
+    return lines
+
+
+def trial_table(results: Sequence[Result]) -> str:
+    header = (
+        *("run", "model", "dataset", "framework", "hw", "precision", "protocol", "batch", "seed"),
+        *("status", "samples/s", "time-to-accuracy", "quality", "energy", "warnings"),
+    )
+    causes = [
+        printable(f"{result.run_id[:8]} {result.status}: {result.reason}")
+        for result in results
+        if result.reason
+    ]
+    return "\n".join(
+        [table(header, [_row(result) for result in results]), *([""] if causes else []), *causes]
+    )
+
+
+def _row(result: Result) -> list[object]:
+    metrics = result.metrics if result.completed else {}
+    kwh = metrics.get("energy_kwh")
+    return [
+        result.run_id[:8],
+        result.model,
+        result.dataset,
+        result.framework,
+        result.hw if result.devices in (1, None) else f"{result.devices} x {result.hw}",
+        result.precision,
+        result.protocol,
+        result.batch_size,
+        result.seed,
+        "published" if result.source == "published" and result.status == "ok" else result.status,
+        number(metrics["throughput"]) if "throughput" in metrics else None,
+        duration(metrics["time_to_accuracy_s"]) if "time_to_accuracy_s" in metrics else None,
+        number(metrics["quality"]) if "quality" in metrics else None,
+        None if kwh is None else f"{energy(kwh)} ({result.energy_label})",
+        result.origin
+        if result.source == "published"
+        else ", ".join(w.code for w in result.warnings),
+    ]

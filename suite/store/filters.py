@@ -1,0 +1,47 @@
+"""Filters on stored results, spelled like overrides: model=resnet50 framework=lightning,keras."""
+
+from collections.abc import Sequence
+
+from suite.core.errors import Refusal, suggestion
+from suite.core.result import STATUSES, Result
+from suite.store.schema import PARAMETERS
+
+Filters = dict[str, list[str]]
+FILTER_KEYS = (*PARAMETERS, "experiment", "status", "run_id", "sweep_id")
+
+
+def parse_filters(words: Sequence[str]) -> Filters:
+    filters: Filters = {}
+    for word in words:
+        key, equals, value = word.partition("=")
+        if not equals or not value:
+            raise Refusal(f"'{word}' is not a filter. Write key=value, as in model=resnet50.")
+        if key not in FILTER_KEYS:
+            raise Refusal(f"There is no filter '{key}'. {suggestion(key, FILTER_KEYS)}")
+        if len(value) > 1 and value[0] == value[-1] and value[0] in "'\"":
+            values = [value[1:-1]]
+        else:  # a comma may be a list's or, as in most system labels, the value's own
+            values = list(dict.fromkeys([*value.split(","), value]))
+        for status in value.split(",") if key == "status" else []:
+            if status not in STATUSES:
+                raise Refusal(f"There is no status '{status}'. {suggestion(status, STATUSES)}")
+        filters.setdefault(key, []).extend(values)
+    return filters
+
+
+def _is_match(key: str, actual: object, wanted: str) -> bool:
+    if key in ("run_id", "sweep_id"):
+        return bool(wanted) and str(actual or "").startswith(wanted)
+    try:
+        return bool(
+            actual == PARAMETERS.get(key, str)(wanted.lower() if key == "compile" else wanted)
+        )
+    except ValueError:
+        return False
+
+
+def matches(result: Result, filters: Filters) -> bool:
+    return all(
+        any(_is_match(key, getattr(result, key), value) for value in values)
+        for key, values in filters.items()
+    )

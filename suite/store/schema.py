@@ -1,0 +1,99 @@
+"""How a Result is laid out in an MLflow run, and read back from one."""
+
+import json
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any
+
+from suite.core.errors import Refusal
+from suite.core.result import Caveat, Result
+
+STORE_FORMAT = 1
+KIND_TAG = "suite.kind"  # trial or sweep
+FORMAT_TAG = "suite.format"
+PARENT_TAG = "mlflow.parentRunId"
+DESCRIPTION_TAG = "mlflow.note.content"
+MAX_VALUE_CHARS = 4900  # within every MLflow's limit on a tag or a parameter
+
+# The fields that are MLflow parameters, with how each is read back from text.
+PARAMETERS: dict[str, Callable[[str], Any]] = {
+    **dict.fromkeys(("model", "dataset", "data_fingerprint", "feed", "recipe", "precision"), str),
+    **dict.fromkeys(
+        ("protocol", "target_kind", "framework", "layout", "hw", "system", "source"), str
+    ),
+    **dict.fromkeys(("workload_version", "batch_size", "accumulate", "threads"), int),
+    **dict.fromkeys(("devices", "nodes", "seed"), int),
+    "target": float,
+    "compile": lambda text: text == "true",
+}
+_TEXT_TAGS = ("status", "reason", "origin", "command")
+_MLFLOW_STATUS = {
+    "ok": "FINISHED",
+    "target_missed": "FINISHED",
+    "running": "RUNNING",
+    "killed": "KILLED",
+}
+
+
+def mlflow_status(status: str) -> str:
+    return _MLFLOW_STATUS.get(status, "FAILED")
+
+
+def _text(value: Any) -> str:
+    return (json.dumps(value) if isinstance(value, bool) else str(value))[:MAX_VALUE_CHARS]
+
+
+def parameters_of(result: Result) -> dict[str, str]:
+    values = {name: getattr(result, name) for name in PARAMETERS}
+    # MLflow cannot change a parameter, so those that a running trial may still change wait.
+    if result.status == "running":
+        del values["accumulate"]
+    elif result.observed:
+        values |= {
+            name: result.observed.get(name) for name in ("device_name", "compute_dtype", "lr")
+        }
+        values["energy_method"] = result.energy_label
+    return {name: _text(value) for name, value in values.items() if value is not None}
+
+
+def tags_of(result: Result) -> dict[str, str]:
+    tags = {KIND_TAG: "trial", FORMAT_TAG: str(STORE_FORMAT), "mlflow.runName": _text(result.name)}
+    tags |= {
+        f"suite.{name}": _text(value) for name in _TEXT_TAGS if (value := getattr(result, name))
+    }
+    if result.sweep_id:
+        tags[PARENT_TAG] = result.sweep_id
+    if result.warnings:
+        tags["suite.warnings"] = ", ".join(warning.code for warning in result.warnings)
+    details = json.dumps(
+        {"observed": result.observed, "warnings": [asdict(w) for w in result.warnings]}
+    )
+    for number, start in enumerate(range(0, len(details), MAX_VALUE_CHARS)):
+        tags[f"suite.details.{number}"] = details[start : start + MAX_VALUE_CHARS]
+    return tags
+
+
+def result_of(run: Any, experiment: str) -> Result:
+    tags, parameters = run.data.tags, run.data.params
+    if int(tags[FORMAT_TAG]) > STORE_FORMAT:
+        raise Refusal(
+            f"Run {run.info.run_id} was stored by a newer release. Upgrade suite to read it."
+        )
+    chunks: list[str] = []
+    while (name := f"suite.details.{len(chunks)}") in tags:
+        chunks.append(tags[name])
+    details, _ = json.JSONDecoder().raw_decode("".join(chunks))
+    fields: dict[str, Any] = {name: tags.get(f"suite.{name}") for name in _TEXT_TAGS}
+    for name, parse in PARAMETERS.items():
+        fields[name] = parse(parameters[name]) if name in parameters else None
+    return Result(
+        run_id=run.info.run_id,
+        name=run.info.run_name,
+        experiment=experiment,
+        sweep_id=tags.get(PARENT_TAG),
+        started_at=run.info.start_time / 1000,
+        observed=details["observed"],
+        warnings=[Caveat(**warning) for warning in details["warnings"]],
+        metrics={name: value for name, value in run.data.metrics.items() if "/" not in name},
+        **fields,
+    )

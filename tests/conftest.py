@@ -1,0 +1,80 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from suite import cli
+from suite.core.privacy import forbid_outside_contact
+
+forbid_outside_contact()
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+SHARED_DATA = Path(os.environ.get("SUITE_TEST_DATA", Path(__file__).parents[2] / "shared/data"))
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
+    """Each test has its own folder, store, cache and device locks, and sees no GPU."""
+    (tmp_path / "tmp").mkdir()
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("SUITE_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "tmp"))
+    monkeypatch.setattr("tempfile.tempdir", None)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of real data sets and published results. CI must have it."""
+    if not SHARED_DATA.is_dir():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(
+            f"no real data in {SHARED_DATA}; set SUITE_TEST_DATA"
+        )
+    return SHARED_DATA
+
+
+@pytest.fixture(scope="session")
+def empty_database(tmp_path_factory):
+    """MLflow takes seconds to create its tables, so that is done once."""
+    from suite.store.location import Location
+    from suite.store.tracking import Store
+
+    location = Location.resolve(str(tmp_path_factory.mktemp("template")))
+    Store(location)
+    return location.database_file.read_bytes()
+
+
+@pytest.fixture
+def new_store(empty_database, tmp_path):
+    """Makes an empty store in a folder; `mlruns` is the one that commands use by default."""
+    from suite.store.location import Location
+    from suite.store.tracking import Store
+
+    def make(folder="mlruns"):
+        location = Location.resolve(str(tmp_path / folder))
+        location.database_file.parent.mkdir(parents=True)
+        location.database_file.write_bytes(empty_database)
+        return Store(location)
+
+    return make
+
+
+@pytest.fixture
+def store(new_store):
+    return new_store()
+
+
+@pytest.fixture
+def suite(capsys, monkeypatch):
+    """Runs the program in this process, and gives its exit status, output and errors."""
+    monkeypatch.setattr(cli.signal, "signal", lambda *_: None)
+
+    def run(*arguments):
+        capsys.readouterr()
+        status = cli.main([str(argument) for argument in arguments])
+        return status, *capsys.readouterr()
+
+    return run
