@@ -1,0 +1,74 @@
+"""The labels that results are compared along, and how two results differ in them."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from suite.core.errors import Refusal, suggestion
+from suite.core.result import COMPARISON_KEY, Result
+
+Labels = Mapping[str, Any]
+
+# An experiment or a sweep tells results apart only when it is the axis.
+AXES = (*COMPARISON_KEY, "experiment", "sweep_id")
+MACHINE = ("hw", "system", "device_name")
+# What a user may tune to get the best out of a machine, without changing the work done.
+TUNABLE = ("framework", "precision", "batch_size", "accumulate", "compile", "layout", "threads")
+# What a trial that stopped early may never have learned about itself.
+LEARNED_LATE = ("data_fingerprint", "feed", "accumulate", "compile", "system", "device_name")
+
+_WORK = ("dataset", "data_fingerprint", "feed", "protocol", "target", "workload_version", "recipe")
+# Every label, those that matter most to a fair comparison first.
+_LEADING = ("model", "publisher", *_WORK, *MACHINE, "devices", "nodes", *TUNABLE)
+LABELS = tuple(dict.fromkeys((*_LEADING, *COMPARISON_KEY)))
+
+# Labels that cannot but change with another, so that naming the one covers them.
+_FOLLOWERS = {
+    "model": ("workload_version", "recipe", "target"),
+    "dataset": ("data_fingerprint",),
+    "protocol": ("target",),
+    "hw": ("system", "device_name"),
+    "system": ("device_name",),
+}
+_FREED_BY_AXIS = {**_FOLLOWERS, "system": MACHINE, "devices": ("nodes",), "nodes": ("devices",)}
+
+
+def check_axis(axis: str) -> str:
+    if axis not in AXES:
+        raise Refusal(f"Results cannot be compared by '{axis}'. {suggestion(axis, AXES)}")
+    return axis
+
+
+def free_labels(axis: str) -> frozenset[str]:
+    """What may differ between results that are like for like along this axis."""
+    return frozenset((axis, *_FREED_BY_AXIS.get(axis, ())))
+
+
+def labels_of(result: Result, axis: str | None = None) -> dict[str, Any]:
+    labels = {name: getattr(result, name, None) for name in LABELS}
+    labels["device_name"] = result.observed.get("device_name")
+    if result.source == "published":
+        labels["publisher"] = (result.origin or "an unnamed source").partition(":")[0]
+    if axis:
+        labels[axis] = getattr(result, axis)
+    return labels
+
+
+def differing(one: Labels, other: Labels, ignored: Iterable[str] = ()) -> tuple[str, ...]:
+    """The labels known to differ. A publisher's silence, or a failed trial's, is no difference."""
+    skipped, found = set(ignored), []
+    is_published = one["publisher"] or other["publisher"]
+    for name in LABELS:
+        if name in skipped or one[name] == other[name]:
+            continue
+        may_be_unknown = name in LEARNED_LATE or (is_published and name != "publisher")
+        if not (may_be_unknown and None in (one[name], other[name])):
+            found.append(name)
+            skipped.update(_FOLLOWERS.get(name, ()))
+    return tuple(found)
+
+
+def text_of(value: object) -> str:
+    """A label's value as a filter spells it."""
+    if value is None:
+        return "unset"
+    return str(value).lower() if isinstance(value, bool) else str(value)

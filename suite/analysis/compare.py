@@ -1,0 +1,228 @@
+"""Cells side by side along one axis, each against its nearest baseline, in two views."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+from suite.analysis.axes import (
+    LABELS,
+    LEARNED_LATE,
+    MACHINE,
+    TUNABLE,
+    check_axis,
+    free_labels,
+    text_of,
+)
+from suite.analysis.cells import TIMES, Cell, HourlyPrice, cells_of
+from suite.analysis.contrast import Contrast, has_missed
+from suite.core.errors import Refusal, suggestion
+from suite.core.result import Result
+
+VIEWS = ("equal", "best")
+_LIKELY_AXES = (
+    *("hw", "system", "framework", "precision", "batch_size", "devices", "nodes", "compile"),
+    *("threads", "layout", "accumulate", "feed", "recipe"),
+)
+_Item = TypeVar("_Item")
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """A baseline cell, first, and the cells that are set against it. Or cells that have none."""
+
+    rows: list[Contrast]
+    tolerated: frozenset[str]  # the differences that this view allows
+
+    def is_fair(self, row: Contrast) -> bool:
+        return row.baseline is not None and self.tolerated.issuperset(row.differences)
+
+    @cached_property
+    def winner(self) -> Cell | None:
+        """The cell that is clearly faster than every fair rival that ran, if there is one."""
+        cells = [
+            row.cell
+            for row in self.rows
+            if self.is_fair(row) and row.cell.ranked and not row.involves_published
+        ]
+        if len(cells) < 2 or has_missed(best := max(cells, key=_merit)):
+            return None
+        rivals = (cell for cell in cells if cell is not best and not has_missed(cell))
+        return best if all(Contrast(best, cell).verdict == "faster" for cell in rivals) else None
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    by: str
+    baseline: str  # a value of the axis, or a system's label
+    cells: list[Cell]
+    equal: list[Group]  # the same settings everywhere
+    best: list[Group]  # each machine at the settings that suit it best
+
+    def view(self, name: str) -> list[Group]:
+        if name not in VIEWS:
+            raise Refusal(f"There is no view '{name}'. {suggestion(name, VIEWS)}")
+        return self.equal if name == "equal" else self.best
+
+    def is_baseline(self, cell: Cell) -> bool:
+        return self.baseline in _names_of(cell, self.by)
+
+    @property
+    def excluded(self) -> list[Result]:
+        """The trials that are not ranked. Each says why in `why_unranked`."""
+        return [r for cell in self.cells for r in cell.results if r.why_unranked is not None]
+
+
+def compare(
+    results: Sequence[Result],
+    by: str | None = None,
+    baseline: str | None = None,
+    hourly_price: HourlyPrice | None = None,
+) -> Comparison:
+    """By default along the axis that varies, against the value that ran the most models."""
+    cells = cells_of(results, hourly_price, by and check_axis(by))
+    axis = by or _varying_axis(cells, baseline)
+    name = _default_baseline(cells, axis) if baseline is None else _named(cells, axis, baseline)
+
+    def view(chosen: list[Cell], tolerated: frozenset[str]) -> list[Group]:
+        families = grouped(chosen, lambda cell: axis == "model" or cell.labels["model"])
+        return [
+            Group(rows, tolerated)
+            for family in families
+            for rows in _paired(family, axis, name, tolerated, must_be_named=baseline is not None)
+        ]
+
+    best = view(_best_cells(cells, axis), frozenset(TUNABLE))
+    return Comparison(axis, name, cells, view(cells, frozenset()), best)
+
+
+def grouped(items: Iterable[_Item], key: Callable[[_Item], Hashable]) -> list[list[_Item]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return list(groups.values())
+
+
+def agreeing(cells: Iterable[Cell], apart_from: Iterable[str]) -> list[list[Cell]]:
+    """Cells in groups that agree on every other label."""
+    free = set(apart_from)
+    return grouped(cells, lambda c: tuple(v for name, v in c.labels.items() if name not in free))
+
+
+def _varying_axis(cells: list[Cell], baseline: str | None) -> str:
+    measured = [cell for cell in cells if not cell.is_published]
+    axes = [
+        axis
+        for axis in _LIKELY_AXES
+        if baseline is None or any(text_of(cell.labels[axis]) == baseline for cell in cells)
+    ]
+    for pool in ([cell for cell in measured if cell.ranked], measured, cells):
+        for axis in axes:
+            pairs = {(cell.labels["model"], cell.labels[axis]) for cell in pool}
+            if axis not in ("threads", "layout"):  # where None is a choice, and not a gap
+                pairs = {pair for pair in pairs if pair[1] is not None}
+            if len(pairs) > len({model for model, _ in pairs}):
+                return axis
+    return axes[0] if axes else "hw"
+
+
+def _names_of(cell: Cell, axis: str) -> list[str]:
+    return [
+        text_of(cell.labels[name]) for name in (("hw", "system") if axis in MACHINE else [axis])
+    ]
+
+
+def _named(cells: list[Cell], axis: str, wanted: str) -> str:
+    names = {name for cell in cells for name in _names_of(cell, axis)}
+    close = [name for name in names if name.lower() == wanted.lower()]
+    if wanted in names or not cells:
+        return wanted
+    if len(close) == 1:
+        return close[0]
+    raise Refusal(
+        f"No matching run has {axis}={wanted} for a baseline. {suggestion(wanted, names)}"
+    )
+
+
+def _default_baseline(cells: list[Cell], axis: str) -> str:
+    def coverage(same: list[Cell]) -> tuple[int, int]:
+        ran = [cell for cell in same if cell.ranked and not has_missed(cell)]
+        measured = {cell.labels["model"] for cell in ran if not cell.is_published}
+        return len(measured), 0 if measured else len({cell.labels["model"] for cell in ran})
+
+    values = grouped(cells, lambda cell: cell.labels[axis])
+    return text_of(max(values, key=coverage)[0].labels[axis]) if cells else ""
+
+
+def _merit(cell: Cell) -> tuple[bool, bool, float]:
+    """Orders the cells of one workload: a time beats a miss, and a miss beats a failure."""
+    if time := next((cell.figures[name] for name in TIMES if name in cell.figures), None):
+        return True, True, -time.value
+    rate = cell.figures.get("throughput")
+    return False, bool(cell.ranked), rate.value if rate else 0.0
+
+
+def _best_cells(cells: list[Cell], axis: str) -> list[Cell]:
+    tuned = set(TUNABLE) - {axis}
+    best = [max(same, key=_merit) for same in agreeing(cells, tuned)]
+    # A failure that never learned its system or data is no machine of its own.
+    ran = [cell for cell in best if cell.ranked]
+    places = {
+        _place(cell, axis, system) for cell in ran for system in (None, cell.labels["system"])
+    }
+    return [c for c in best if c.ranked or _place(c, axis, c.labels["system"]) not in places]
+
+
+def _place(cell: Cell, axis: str, system: str | None) -> tuple[object, ...]:
+    names = (axis, "model", "dataset", "protocol", "recipe", "hw", "devices", "publisher")
+    return system, *(cell.labels[name] for name in names)
+
+
+def _paired(
+    cells: list[Cell], axis: str, baseline: str, tolerated: frozenset[str], must_be_named: bool
+) -> list[list[Contrast]]:
+    """Each cell goes with the baseline that has its settings, or else with the nearest one."""
+    free = free_labels(axis)
+    followers: dict[Cell, list[Cell]] = {}
+    strays: list[Cell] = []
+    for same in agreeing(cells, free | tolerated):
+        leaders = [cell for cell in same if baseline in _names_of(cell, axis)]
+        if not leaders and not must_be_named and sum(bool(cell.ranked) for cell in same) > 1:
+            leaders = same
+        if leaders:
+            leader = max(leaders, key=lambda cell: bool(cell.ranked) and not has_missed(cell))
+            followers[leader] = [cell for cell in same if cell is not leader]
+        else:
+            strays += same
+    if not followers and not must_be_named and (ran := [c for c in strays if c.ranked]):
+        return _paired(cells, axis, text_of(ran[0].labels[axis]), tolerated, must_be_named=True)
+    if not followers:
+        return [[Contrast(cell, None) for cell in strays]]
+    if strays:
+        order = [name for name in LABELS if name not in free]
+        nearest = _nearest_among(sorted(followers, key=lambda cell: not cell.ranked), order)
+        for cell in strays:
+            followers[nearest(cell)].append(cell)
+    return [
+        [Contrast(cell, leader, free) for cell in (leader, *others)]
+        for leader, others in followers.items()
+    ]
+
+
+def _nearest_among(candidates: list[Cell], order: list[str]) -> Callable[[Cell], Cell]:
+    """Narrows the candidates label by label. Sets are bit masks, so that thousands stay cheap."""
+    masks: dict[tuple[str, object], int] = defaultdict(int)
+    for position, candidate in enumerate(candidates):
+        for name in order:
+            masks[name, candidate.labels[name]] |= 1 << position
+
+    def nearest(cell: Cell) -> Cell:
+        left = (1 << len(candidates)) - 1
+        for name in order:
+            if cell.ranked or cell.labels[name] is not None:
+                gaps = masks[name, None] if name in LEARNED_LATE else 0
+                left = left & (masks[name, cell.labels[name]] | gaps) or left
+        return candidates[(left & -left).bit_length() - 1]
+
+    return nearest
