@@ -4,9 +4,10 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+import yaml
+
 from suite.analysis.prices import Edition, Prices, Quote
 from suite.core.paths import CONF_DIR
-from suite.hardware.catalog import entries
 from suite.pricing.files import read_price_file
 
 
@@ -27,8 +28,9 @@ def default_quotes() -> list[Quote]:
 
 
 def _editions() -> tuple[Edition, ...]:
+    files = sorted((CONF_DIR / "hw").glob("*.yaml"))
     return tuple(
-        Edition(entry.id, variant.name, variant.pattern)
-        for entry in entries().values()
-        for variant in entry.variants
+        Edition(entry["id"], variant["name"], variant["pattern"])
+        for entry in (yaml.load(path.read_bytes(), yaml.CSafeLoader) for path in files)
+        for variant in entry.get("variants", [])
     )
