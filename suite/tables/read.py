@@ -1,0 +1,145 @@
+"""Finds the tables in a CSV, TSV or Markdown file."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+from suite.core.errors import Refusal
+from suite.tables.table import Row, Table, column_key
+from suite.tables.text import read_text
+
+MAX_COLUMNS = 500
+_HEADER_WITHIN_ROWS = 100
+_RULE = re.compile(r"[\s|:-]*")
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060"))
+
+# Is given a row's cells as column keys, such as ["hw", "usd_per_hour"].
+IsHeader = Callable[[list[str]], bool]
+Record = tuple[int, list[str]]
+
+
+def read_table(path: Path, required: Sequence[str]) -> Table:
+    """The rows under the first header that has all the `required` columns."""
+    text, keys = read_text(path), {column_key(name) for name in required}
+    tables = find_tables(path, text, lambda columns: keys <= set(columns))
+    if not tables:
+        raise Refusal(
+            f"{path} has no header row with the columns {', '.join(required)}. Add or rename them."
+        )
+    for other in tables[1:]:
+        if other.columns != tables[0].columns:
+            raise Refusal(f"{path}, line {other.line}: a second table starts. Keep one to a file.")
+        tables[0].rows += [Row(tables[0], row.line, row.cells) for row in other.rows]
+    return tables[0]
+
+
+def find_tables(path: Path, text: str, is_header: IsHeader) -> list[Table]:
+    """Titles above a header, empty rows and # comments are passed over; so is prose in Markdown."""
+    is_markdown = re.search(r"^[ \t]*\||--:? ?\|", text, re.MULTILINE)
+    if is_markdown and (tables := _markdown_tables(path, text, is_header)):
+        return tables
+    widths = {mark: _header_width(text, mark, is_header) for mark in ",;\t|"}
+    separator = max(widths, key=lambda mark: widths[mark])
+    return _separated_tables(path, text, separator, is_header) if widths[separator] else []
+
+
+def _clean(cell: str) -> str:
+    cell = cell.strip() if cell.isascii() else cell.translate(_INVISIBLE).strip()
+    # How spreadsheets, and our own writer, mark a cell as text.
+    if cell.startswith('="') and cell.endswith('"'):
+        return cell[2:-1]
+    return cell[1:] if cell.startswith(("'=", "'+", "'-", "'@")) else cell
+
+
+def _is_header(cells: list[str], is_header: IsHeader) -> bool:
+    # Rows of bare numbers are most of a long log, and are never a header.
+    has_words = any(cell[:1].isalpha() for cell in cells)
+    return has_words and len(cells) <= MAX_COLUMNS and is_header([column_key(c) for c in cells])
+
+
+def _records(text: str, separator: str, *, strict: bool = False) -> Iterator[Record]:
+    # Spaces after a closing quote are harmless, unlike a quote that never closes.
+    if strict and '" ' in text:
+        text = re.sub(rf'(?<=[^"{separator}\n])" +(?=[{separator}\n]|$)', '"', text)
+    reader = csv.reader(
+        io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict
+    )
+    line = 1
+    try:
+        for cells in reader:
+            if any(cleaned := [_clean(cell) for cell in cells]):
+                yield line, cleaned
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise ValueError(f"line {line}: {error}. Look for a quote that is not closed") from None
+
+
+def _header_width(text: str, separator: str, is_header: IsHeader) -> int:
+    try:
+        for _, cells in islice(_records(text, separator), _HEADER_WITHIN_ROWS):
+            if _is_header(cells, is_header):
+                return len(cells)
+    except ValueError:
+        pass
+    return 0
+
+
+def _separated_tables(path: Path, text: str, separator: str, is_header: IsHeader) -> list[Table]:
+    tables: list[Table] = []
+    try:
+        for line, cells in _records(text, separator, strict=True):
+            if cells[0].startswith("#") and (tables or not _is_header(cells, is_header)):
+                continue
+            if _is_header(cells, is_header):
+                tables.append(Table(path, line, _without_empty_end(cells), separator))
+            elif tables:
+                _add_row(tables[-1], line, cells)
+    except ValueError as error:
+        raise Refusal(f"{path}, {error}.") from None
+    return tables
+
+
+def _markdown_tables(path: Path, text: str, is_header: IsHeader) -> list[Table]:
+    tables: list[Table] = []
+    current = None
+    lines = text.split("\n")
+    for number, (line, following) in enumerate(zip(lines, [*lines[1:], ""], strict=True), 1):
+        if _RULE.fullmatch(line):
+            continue
+        if "|" not in line:
+            current = None
+            continue
+        inner = line.strip().removeprefix("|").removesuffix("|")
+        cells = [_plain(cell) for cell in re.split(r"(?<!\\)\|", inner)]
+        if _is_header(cells, is_header):
+            tables.append(current := Table(path, number, _without_empty_end(cells), "|"))
+        elif "---" in following and "|" in following and _RULE.fullmatch(following):
+            current = None  # the header of a table about something else
+        elif current:
+            _add_row(current, number, cells)
+    return tables
+
+
+def _plain(cell: str) -> str:
+    cell = re.sub(r"<br ?/?>|&nbsp;", " ", cell.replace("\\|", "|"))
+    cell = _clean(re.sub(r"\[([^\[\]]*)\]\([^()]*\)", r"\1", cell))
+    emphasised = re.fullmatch(r"(\*\*|__|`)(.+)\1", cell)
+    return emphasised[2] if emphasised else cell
+
+
+def _without_empty_end(cells: list[str]) -> list[str]:
+    return cells[: max((i + 1 for i, cell in enumerate(cells) if cell), default=0)]
+
+
+def _add_row(table: Table, line: int, cells: list[str]) -> None:
+    width = len(table.header)
+    row = Row(table, line, cells[:width] + [""] * (width - len(cells)))
+    if any(cells[width:]):
+        raise row.refusal(
+            f"the row has {len(_without_empty_end(cells))} cells and the header {width}. Name "
+            f"every column, and put quotes round a cell that holds '{table.separator}'."
+        )
+    table.rows.append(row)

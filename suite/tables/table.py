@@ -1,0 +1,99 @@
+"""A table that knows where each of its rows came from."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from suite.core.errors import Refusal
+from suite.tables.numbers import decimal_marks, is_missing, parse_number
+
+
+def column_key(title: str) -> str:
+    """'USD per hour', 'usd-per-hour' and ' USD_PER_HOUR ' are all usd_per_hour."""
+    return "_".join(re.findall(r"[^\W_]+", title.lower()))
+
+
+@dataclass
+class Table:
+    path: Path
+    line: int  # of the header, from 1
+    header: list[str]
+    separator: str  # | for Markdown
+    rows: list["Row"] = field(default_factory=list)
+    _marks: dict[int | None, set[str]] = field(default_factory=dict, repr=False)
+
+    @cached_property
+    def columns(self) -> list[str]:
+        return [column_key(title) for title in self.header]
+
+    def index(self, column: str | int) -> int | None:
+        if isinstance(column, int):
+            return column
+        key = column if column in self.columns else column_key(column)
+        if self.columns.count(key) > 1:
+            raise Refusal(
+                f"{self.path}, line {self.line}: two columns are named '{column}'. Remove one."
+            )
+        return self.columns.index(key) if key in self.columns else None
+
+    def decimal(self, text: str, index: int | None = None) -> str | None:
+        """How to read a 1,234 or 1.234 in `text`: as its column does, else as the table does."""
+        for scope in (index, None):
+            if scope not in self._marks:
+                span = slice(None) if scope is None else slice(scope, scope + 1)
+                self._marks[scope] = decimal_marks(c for row in self.rows for c in row.cells[span])
+            if marks := self._marks[scope]:
+                return next(iter(marks)) if len(marks) == 1 else None
+        # Semicolons are the separator of the countries that write decimal commas.
+        is_open = self.separator == ";" or (self.separator == "\t" and "," in text)
+        return None if is_open else "."
+
+
+@dataclass
+class Row:
+    """A column is given by its name, in any spelling, or by its position."""
+
+    table: Table = field(repr=False, compare=False)
+    line: int
+    cells: list[str]
+
+    @property
+    def where(self) -> str:
+        return f"{self.table.path}, line {self.line}"
+
+    def refusal(self, problem: str) -> Refusal:
+        return Refusal(f"{self.where}: {problem}")
+
+    @contextmanager
+    def reading(self, column: str | int | None = None) -> Iterator[None]:
+        """Turns a parser's ValueError into a Refusal that names the place."""
+        try:
+            yield
+        except ValueError as error:
+            title = self.table.header[column] if isinstance(column, int) else column
+            raise self.refusal(f"{f'in {title}, ' if title else ''}{error}.") from None
+
+    def text(self, column: str | int) -> str | None:
+        """None where the column is absent, or the cell empty or N/A."""
+        index = self.table.index(column)
+        cell = self.cells[index] if index is not None and index < len(self.cells) else ""
+        return None if is_missing(cell) else cell
+
+    def number(self, column: str | int, unit: str = "") -> float | None:
+        """`unit` is a pattern that may stand before or after the digits, such as r'\\$|USD'."""
+        if (text := self.text(column)) is None:
+            return None
+        if unit:
+            text = re.sub(rf"^(?:{unit})|(?:{unit})$", "", text, flags=re.IGNORECASE)
+        with self.reading(column):
+            return parse_number(text, self.table.decimal(text, self.table.index(column)))
+
+    def count(self, column: str | int) -> int | None:
+        value = self.number(column)
+        with self.reading(column):
+            if value is not None and not (value.is_integer() and 0 <= value < 2**53):
+                raise ValueError(f"'{self.text(column)}' is not a whole number")
+        return None if value is None else int(value)
