@@ -2,16 +2,14 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 from suite.analysis.axes import LEARNED_LATE, Labels, labels_of
+from suite.analysis.prices import SECONDS_PER_HOUR, HourlyPrice, Prices
 from suite.analysis.statistics import ENDLESS, Estimate, mean, trimmed_mean
 from suite.core.result import Result
-
-# US dollars for an hour of all the devices that a result used, or None when there is no price.
-HourlyPrice = Callable[[Result], float | None]
 
 TIMES = ("time_to_accuracy_s", "train_time_to_accuracy_s", "time_to_train_s")
 _AVERAGED = (
@@ -26,7 +24,7 @@ _FAILURE_WORDS = {"out_of_memory": "does not fit", "running": "still running"}
 class Cell:
     labels: Labels
     results: list[Result]  # ranked or not
-    usd_per_hour: float | None = None
+    price: HourlyPrice | None = None
 
     @cached_property
     def ranked(self) -> list[Result]:
@@ -68,11 +66,10 @@ class Cell:
         times = next((self._by_attempt(name) for name in TIMES if found[name]), None)
         if times and (energies := self._by_attempt("energy_to_accuracy_kwh")):
             found["energy_to_accuracy_kwh"] = trimmed_mean(energies, ranked_by=times)
-        if self.usd_per_hour:
-            if time := next((found[name] for name in TIMES if found[name]), None):
-                found["usd_to_accuracy"] = time.times(self.usd_per_hour / 3600)
+        if self.price and self.price.usd_per_hour:
+            found["usd_to_accuracy"] = trimmed_mean([self.price.cost_usd(s) for s in times or []])
             if rate := found["throughput"]:
-                found["samples_per_usd"] = rate.times(3600 / self.usd_per_hour)
+                found["samples_per_usd"] = rate.times(SECONDS_PER_HOUR / self.price.usd_per_hour)
         return {name: estimate for name, estimate in found.items() if estimate}
 
     def _by_attempt(self, metric: str) -> list[float]:
@@ -146,7 +143,7 @@ def _cause(result: Result) -> str:
 
 
 def cells_of(
-    results: Iterable[Result], hourly_price: HourlyPrice | None = None, axis: str | None = None
+    results: Iterable[Result], prices: Prices | None = None, axis: str | None = None
 ) -> list[Cell]:
     """Oldest first. Each published result is a cell of its own: nobody repeated it."""
     labelled = [(labels_of(result, axis), result) for result in results]
@@ -162,7 +159,7 @@ def cells_of(
         key = number if home["publisher"] else tuple(home.values())
         pooled.setdefault(key, (home, []))[1].append(result)
     return [
-        Cell(labels, runs, hourly_price(_best_described(runs)) if hourly_price else None)
+        Cell(labels, runs, prices.hourly(_best_described(runs)) if prices else None)
         for labels, runs in pooled.values()
     ]
 

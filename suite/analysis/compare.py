@@ -15,8 +15,9 @@ from suite.analysis.axes import (
     free_labels,
     text_of,
 )
-from suite.analysis.cells import TIMES, Cell, HourlyPrice, cells_of
+from suite.analysis.cells import TIMES, Cell, cells_of
 from suite.analysis.contrast import Contrast, has_missed
+from suite.analysis.prices import Prices
 from suite.core.errors import Refusal, suggestion
 from suite.core.result import Result
 
@@ -78,10 +79,10 @@ def compare(
     results: Sequence[Result],
     by: str | None = None,
     baseline: str | None = None,
-    hourly_price: HourlyPrice | None = None,
+    prices: Prices | None = None,
 ) -> Comparison:
     """By default along the axis that varies, against the value that ran the most models."""
-    cells = cells_of(results, hourly_price, by and check_axis(by))
+    cells = cells_of(results, prices, by and check_axis(by))
     axis = by or _varying_axis(cells, baseline)
     name = _default_baseline(cells, axis) if baseline is None else _named(cells, axis, baseline)
 
