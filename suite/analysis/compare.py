@@ -49,8 +49,7 @@ class Group:
         ]
         if len(cells) < 2 or has_missed(best := max(cells, key=_merit)):
             return None
-        rivals = (cell for cell in cells if cell is not best and not has_missed(cell))
-        return best if all(Contrast(best, cell).verdict == "faster" for cell in rivals) else None
+        return best if all(_beats(best, cell) for cell in cells if cell is not best) else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,6 +161,12 @@ def _merit(cell: Cell) -> tuple[bool, bool, float]:
         return True, True, -time.value
     rate = cell.figures.get("throughput")
     return False, bool(cell.ranked), rate.value if rate else 0.0
+
+
+def _beats(cell: Cell, rival: Cell) -> bool:
+    if has_missed(rival):  # one hit against one miss may be the luck of a seed
+        return cell.reached > 1 and len(rival.attempts) - rival.reached > 1
+    return Contrast(cell, rival).verdict == "faster"
 
 
 def _best_cells(cells: list[Cell], axis: str) -> list[Cell]:

@@ -11,7 +11,7 @@ RATES = ("throughput", "samples_per_joule", "samples_per_usd")  # more is better
 COMPARED = (*RATES, *TIMES, "energy_to_accuracy_kwh", "usd_to_accuracy", "peak_memory_gb")
 NO_CLEAR_DIFFERENCE = "no clear difference"
 SPREAD_UNKNOWN = "spread unknown"
-_VERDICTS = {1: "faster", -1: "slower", 0: NO_CLEAR_DIFFERENCE, None: SPREAD_UNKNOWN}
+VERDICTS = {1: "faster", -1: "slower", 0: NO_CLEAR_DIFFERENCE, None: SPREAD_UNKNOWN}
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +86,7 @@ class Contrast:
         if self.is_baseline:
             return "baseline"
         if self.speedup:
-            return _VERDICTS[self.speedup.side_of(1)]
+            return VERDICTS[self.speedup.side_of(1)]
         if self.baseline is None:
             return "no baseline"
         if self.baseline.failure:

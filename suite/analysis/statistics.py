@@ -7,6 +7,7 @@ from functools import lru_cache
 
 CONFIDENCE = 0.95
 ENDLESS = math.inf  # the time of a run that never met its target
+_WIDEST_LOG_MARGIN = 20  # such an interval says nothing either way, and a wider one may overflow
 
 
 @lru_cache(maxsize=256)
@@ -38,6 +39,7 @@ class Estimate:
         if (margin := self.margin) is None:
             return None
         if self.is_ratio:
+            margin = min(margin, _WIDEST_LOG_MARGIN)
             return self.value * math.exp(-margin), self.value * math.exp(margin)
         return max(0.0, self.value * (1 - margin)), self.value * (1 + margin)
 

@@ -1,0 +1,185 @@
+"""Analyses as flat records: the rows of --json, and of the Python API's frames."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from suite.analysis.axes import LABELS, MACHINE
+from suite.analysis.cells import Cell
+from suite.analysis.compare import Comparison
+from suite.analysis.contrast import COMPARED
+from suite.analysis.crossing import MEASURES, Duel, Point
+from suite.analysis.regression import Check
+from suite.analysis.scaling import Series
+from suite.analysis.score import Scoreboard
+from suite.analysis.statistics import Estimate
+from suite.report.crossing_text import conclusion
+
+Record = dict[str, Any]
+
+
+def estimate_fields(name: str, estimate: Estimate | None) -> Record:
+    low, high = (estimate and estimate.interval) or (None, None)
+    return {name: estimate and estimate.value, f"{name}_low": low, f"{name}_high": high}
+
+
+def cell_fields(cell: Cell) -> Record:
+    return {
+        **{name: value for name, value in cell.labels.items() if name != "publisher"},
+        "source": cell.first.source,
+        "origin": cell.first.origin,
+        "runs": len(cell.ranked),
+        "attempts": len(cell.attempts),
+        "reached": cell.reached if cell.attempts else None,
+        "failure": cell.failure,
+        "throughput_unit": cell.throughput_unit,
+        "energy_label": cell.energy_label,
+        "warnings": cell.warnings,
+        "run_ids": _run_ids(cell),
+    }
+
+
+def _run_ids(cell: Cell | None) -> list[str]:
+    return [result.run_id for result in cell.results] if cell else []
+
+
+def comparison_records(comparison: Comparison, view: str) -> list[Record]:
+    records = []
+    for number, group in enumerate(comparison.view(view)):
+        for row in group.rows:
+            cell = row.cell
+            record = {
+                "group": number,
+                **cell_fields(cell),
+                "is_baseline": row.is_baseline,
+                "verdict": row.verdict,
+                "is_winner": cell is group.winner,
+                "like_for_like": row.like_for_like,
+                "differences": list(row.differences),
+                "mismatch": row.mismatch,
+                "energy_scope_differs": row.energy_scope_differs,
+                "basis": row.basis,
+                **estimate_fields("speedup", row.speedup),
+            }
+            for metric in COMPARED:
+                record |= estimate_fields(metric, cell.figures.get(metric))
+                record |= estimate_fields(f"{metric}_ratio", row.ratios.get(metric))
+            record["usd_per_hour"] = cell.price and cell.price.usd_per_hour
+            record["price_source"] = cell.price and cell.price.source
+            records.append(record)
+    return records
+
+
+def score_records(board: Scoreboard | None, by: str) -> list[Record]:
+    if board is None:
+        return []
+    names = ("hw", "system") if by in MACHINE else (by,)
+    return [
+        {
+            **dict(zip(names, score.contender, strict=True)),
+            **{f"baseline_{n}": value for n, value in zip(names, board.baseline, strict=True)},
+            **estimate_fields("score", score.speedup),
+            "verdict": score.verdict,
+            "coverage": score.coverage,
+            "mix": board.mix,
+            "speedups": {model: estimate.value for model, estimate in score.covered.items()},
+            "missing": score.missing,
+            "failed_elsewhere": score.failed_elsewhere,
+            "bases": score.bases,
+            "source": "published" if score.is_published else "measured",
+            "warnings": score.warnings,
+        }
+        for score in board.scores
+    ]
+
+
+def _point_fields(point: Point, measure: str) -> Record:
+    lead = point.lead(measure)
+    return {
+        "model": point.rival.labels["model"],
+        "batch_size": point.rival.labels["batch_size"],
+        "size": point.size,
+        "metric": point.metric(measure),
+        **estimate_fields("advantage", lead and lead.advantage),
+        "leader": {point.rival: "rival", point.baseline: "baseline"}[lead.leader]
+        if lead and lead.leader
+        else None,
+        "doubt": lead and lead.doubt,
+        "energy_label": point.energy_label if measure == "energy" else None,
+        "warnings": sorted({*point.rival.warnings, *point.baseline.warnings}),
+        "run_ids": _run_ids(point.rival) + _run_ids(point.baseline),
+    }
+
+
+def break_even_records(duels: Sequence[Duel]) -> list[Record]:
+    """One for each pair of machines, direction of growth and measure."""
+    return [
+        {
+            **{name: duel.points[0].rival.labels[name] for name in ("hw", "system")},
+            **{f"baseline_{n}": duel.points[0].baseline.labels[n] for n in ("hw", "system")},
+            **_common_labels([point.rival for point in duel.points]),
+            "along": duel.along,
+            "measure": measure,
+            "conclusion": conclusion(duel, measure),
+            "crossings": [
+                {
+                    "after_size": crossing.before.size,
+                    "by_size": crossing.after.size,
+                    "leader_before": "rival" if crossing.rival_led_before else "baseline",
+                    "doubt": crossing.doubt,
+                }
+                for crossing in duel.crossings(measure)
+            ],
+            "points": [_point_fields(point, measure) for point in duel.points],
+        }
+        for duel in duels
+        for measure in MEASURES
+    ]
+
+
+def _common_labels(cells: Sequence[Cell]) -> Record:
+    """None where they vary."""
+    values = {name: {cell.labels[name] for cell in cells} - {None} for name in LABELS}
+    names = (name for name in LABELS if name not in (*MACHINE, "publisher"))
+    return {name: values[name].pop() if len(values[name]) == 1 else None for name in names}
+
+
+def scaling_records(all_series: Sequence[Series]) -> list[Record]:
+    return [
+        {
+            "series": number,
+            **cell_fields(step.cell),
+            "mode": series.mode,
+            "basis": series.basis,
+            **estimate_fields("figure", step.cell.figures.get(series.basis)),
+            **estimate_fields("speedup", step.speedup),
+            **estimate_fields("efficiency", step.efficiency),
+            **estimate_fields("time_speedup", step.time_speedup),
+            **estimate_fields("communication_share", step.cell.figures.get("communication_share")),
+            "differences": list(step.differences),
+            "pays_up_to_devices": series.knee.devices,
+            "stops_paying_by_devices": series.beyond_knee and series.beyond_knee.devices,
+        }
+        for number, series in enumerate(all_series)
+        for step in series.steps
+    ]
+
+
+def check_records(check: Check) -> list[Record]:
+    records = []
+    for finding in check.findings:
+        candidate, reference, metric = finding.candidate, finding.reference, finding.metric or ""
+        records.append(
+            {
+                **cell_fields(candidate or reference),
+                **({} if candidate else {"runs": 0, "run_ids": []}),
+                "outcome": finding.outcome,
+                "cause": finding.cause,
+                "metric": finding.metric,
+                **estimate_fields("now", candidate and candidate.figures.get(metric)),
+                **estimate_fields("reference", reference.figures.get(metric)),
+                **estimate_fields("speedup", finding.speedup),
+                "reference_system": reference.labels["system"],
+                "reference_run_ids": _run_ids(reference),
+            }
+        )
+    return records

@@ -1,0 +1,97 @@
+"""Scaling series in the terminal."""
+
+from collections.abc import Sequence
+
+from suite.analysis.scaling import Series, Step
+from suite.core.units import percent
+from suite.report import cell_text as text
+from suite.report.table import printable
+
+_MODES = {
+    "weak": "weak scaling (the batch per device is fixed)",
+    "strong": "strong scaling (the global batch is fixed)",
+    "mixed": "neither weak nor strong scaling (both batches vary)",
+    "unknown": "weak or strong scaling (no batch size is given)",
+}
+_DOUBTS = {True: "", False: " (no clear difference)", None: " (spread unknown)"}
+_RULE = (
+    "Efficiency is the speed-up over the growth in devices. A size pays when it divides the time by "
+    "more\nthan it multiplies the device-hours: twice the devices must give 1.41 times the speed."
+)
+
+
+def scaling_text(all_series: Sequence[Series]) -> str:
+    if not all_series:
+        return (
+            "No workload was run at two or more sizes. Scaling needs results that differ only in "
+            "devices or nodes; suite import brings in published ones."
+        )
+    return "\n\n".join([*map(_series_text, all_series), f"{_RULE}\n{text.INTERVALS}"])
+
+
+def _whole_percent(share: float) -> str:
+    return percent(share, 0)
+
+
+def _series_text(series: Series) -> str:
+    base, cells = series.base, series.cells
+    title = text.shared_labels(cells, ["batch_size", "devices"])
+    if base.is_published and base.labels["recipe"]:
+        title += f" recipe={base.labels['recipe']}"
+    origins = dict.fromkeys(cell.first.origin for cell in cells if cell.is_published)
+    mark = "".join(f"; published: {origin}" for origin in origins)
+    is_one_system = len({cell.labels["system"] for cell in cells}) == 1
+    if is_one_system and base.labels["system"]:
+        title += f" on {base.labels['system']}"
+    has_nodes = any((cell.labels["nodes"] or 1) > 1 for cell in cells)
+    rows = [
+        {
+            "devices": step.devices,
+            "nodes": step.cell.labels["nodes"] if has_nodes else None,
+            "system": None if is_one_system else step.cell.labels["system"],
+            **_figures(step),
+        }
+        for step in series.steps
+    ]
+    basis = "throughput" if series.basis == "throughput" else "time"
+    return "\n".join(
+        [
+            printable(title),
+            printable(f"By {basis}, {_MODES.get(series.mode, series.mode)}{mark}"),
+            text.sparse_table(rows),
+            knee_sentence(series),
+        ]
+    )
+
+
+def _figures(step: Step) -> text.Row:
+    cell = step.cell
+    notes = [cell.failure] if cell.failure else []
+    if step.differences:
+        notes.append(f"not like for like: {', '.join(step.differences)} differs")
+    notes += cell.warnings if cell.is_published else text.remarks(cell)
+    return {
+        "batch": cell.labels["batch_size"],
+        "runs": None if cell.is_published else len(cell.ranked),
+        "samples/s": text.throughput_text(cell),
+        "speed-up": text.times(step.speedup),
+        "efficiency": text.with_interval(step.efficiency, _whole_percent),
+        "time": text.time_text(cell),
+        "time speed-up": text.times(step.time_speedup),
+        "communication": text.with_interval(
+            cell.figures.get("communication_share"), _whole_percent
+        ),
+        "notes": ", ".join(notes) or None,
+    }
+
+
+def knee_sentence(series: Series) -> str:
+    if sum(step.speedup is not None for step in series.steps) < 2:
+        return "Only one size has a figure, so nothing is known of what pays."
+    devices = f"{series.knee.devices:,} device{'s' if series.knee.devices > 1 else ''}"
+    if (beyond := series.beyond_knee) is None:
+        return f"Still pays at {devices}, the largest size with a figure."
+    return (
+        f"Another device no longer pays beyond {devices}; the next size run is "
+        f"{beyond.devices:,}{_DOUBTS[series.knee_is_clear]}."
+    )
