@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass, replace
 
 from suite.analysis.assumptions import ASSUMPTIONS
-from suite.analysis.prices import SECONDS_PER_HOUR
 
 HOURS_PER_YEAR = 8760
 _HOURS_PER_MONTH = HOURS_PER_YEAR / 12
@@ -134,7 +133,3 @@ def crossing_curve(case: Case) -> list[tuple[float, float, float]]:
         (share, case.own_usd_per_hour(share) * hours, case.rent_usd_per_busy_hour * share * hours)
         for share in (step / 20 for step in range(21))
     ]
-
-
-def for_seconds(usd_per_hour: float, seconds: float | None) -> float | None:
-    return None if seconds is None else usd_per_hour * seconds / SECONDS_PER_HOUR

@@ -1,0 +1,100 @@
+"""Writes the comparison as one file that a committee can read offline."""
+
+import argparse
+import shlex
+import sys
+from pathlib import Path
+
+from suite.analysis.assumptions import ASSUMPTIONS
+from suite.analysis.axes import check_axis
+from suite.analysis.score import parse_mix
+from suite.analysis.study import study_of
+from suite.commands.arguments import Parser
+from suite.commands.cost import add_terms, read_terms
+from suite.core.errors import Refusal
+from suite.report.evidence import gather
+from suite.report.formats import FORMATS, Report
+from suite.report.table import printable
+from suite.store.filters import parse_filters
+from suite.store.location import Location
+
+_SPELLINGS = {**{kind: kind for kind in FORMATS}, "htm": "html", "markdown": "md"}
+
+
+def main(arguments: list[str]) -> int:
+    parser = Parser("report", __doc__)
+    parser.add_filters()
+    add = parser.add_argument
+    add("-o", "--output", metavar="FILE", help="its ending sets the format (default: report.html)")
+    add(
+        "--format",
+        type=lambda word: _SPELLINGS.get(word.lower(), word),
+        choices=FORMATS,
+        help="without --output, every format but html is printed",
+    )
+    add("--by", metavar="AXIS", help="hw, system, precision, ... (default: the one that varies)")
+    add("--baseline", metavar="VALUE", help="of the axis (default: the one that ran most models)")
+    add("--mix", help="the models' weights, such as resnet50=3,resnet18=1")
+    add_terms(parser)
+    options = parser.read(arguments)
+    path, kind = _destination(options)
+    by = None if options.by is None else check_axis(options.by)
+    mix = None if options.mix is None else parse_mix(options.mix)
+    terms, filters = read_terms(options), parse_filters(options.filters)
+    location = Location.resolve(options.store)
+    nothing = Refusal(
+        f"No {'matching ' if filters else ''}runs in {location}. Make some with: python -m suite"
+    )
+    if not location.exists:
+        raise nothing
+
+    from suite.store.tracking import Store
+
+    store = Store(location)
+    if not (results := store.results(filters)):
+        raise nothing
+    study = study_of(results, terms, by, options.baseline, mix)
+    report = Report(study, gather(store, study.comparison.cells), _command(options))
+    if path:
+        try:
+            report.write(path, kind)
+        except OSError as error:
+            raise Refusal(
+                f"Cannot write {path}: {error.strerror}. Choose another --output."
+            ) from None
+    if options.json or not path:
+        sys.stdout.write(report.text("json" if options.json else kind))
+    else:
+        print(f"{printable(report.document.recommendation)}\nWrote {printable(path)}")
+    return 0
+
+
+def _destination(options: argparse.Namespace) -> tuple[Path | None, str]:
+    """Without a path, the report is printed."""
+    if options.output in (None, "-"):
+        if options.json and options.format not in (None, "json"):
+            raise Refusal(
+                f"--json prints only JSON. Write the {options.format} with --output FILE."
+            )
+        kind = options.format or ("json" if options.json else "html")
+        return Path("report.html") if kind == "html" and not options.output else None, kind
+    path = Path(options.output).expanduser()
+    if path.is_dir():
+        raise Refusal(f"{path} is a folder. Name a file, such as {path / 'report.html'}.")
+    if any(path.resolve() == Path(name).expanduser().resolve() for name in options.prices or ()):
+        raise Refusal(f"{path} is your price file. Choose another --output.")
+    if not (kind := options.format or _SPELLINGS.get(path.suffix.lower()[1:])):
+        raise Refusal(f"End {path} in .html, .md, .csv or .json, or add --format.")
+    return path, kind
+
+
+def _command(options: argparse.Namespace) -> str:
+    """Without the store's address or any folder, which are no business of the report's readers."""
+    words = ["suite", "report", *options.filters]
+    flags = {name: f"--{name}" for name in ("by", "baseline", "mix")}
+    for name, flag in (flags | {name: each.flag for name, each in ASSUMPTIONS.items()}).items():
+        if (value := getattr(options, name)) is not None:
+            words += [flag, value]
+    for file in options.prices or ():
+        words += ["--prices", Path(file).name]
+    return shlex.join(words + ["--spot"] * options.spot)

@@ -1,0 +1,69 @@
+"""Puts a sweep's report on its parent run, one click from the run's page."""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from suite.analysis.study import study_of
+from suite.analysis.terms import Terms
+from suite.core.errors import Refusal
+from suite.core.result import Result
+from suite.pricing import load_prices
+from suite.report.cell_text import throughput_text, time_text
+from suite.report.evidence import gather
+from suite.report.formats import Report
+from suite.report.markdown import bullets, escaped
+from suite.report.names import Names
+from suite.report.progress import note
+from suite.store.schema import MAX_VALUE_CHARS
+
+if TYPE_CHECKING:
+    from suite.store.tracking import Store
+
+_MORE = "\n\nThe report has the rest."
+
+
+def attach_report(store: "Store", sweep_id: str, results: Sequence[Result]) -> None:
+    """Raises Refusal only when the store cannot be reached."""
+    if not results:
+        return
+    try:
+        study = study_of(results, Terms(load_prices()))
+    except Refusal as refusal:  # a bad price file must not cost a sweep its report
+        note(f"The report leaves out money. SUITE_PRICES: {refusal}")
+        study = study_of(results, Terms())
+    evidence = gather(store, study.comparison.cells)
+    report = Report(study, evidence, f"suite report sweep_id={sweep_id}")
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        report.write(folder / "report.html", "html")
+        report.write(folder / "report.csv", "csv")
+        report.write_pictures(folder / "plots")
+        store.attach(sweep_id, folder)
+    experiment_id = store.experiment_id(results[0].experiment)
+    link = f"#/experiments/{experiment_id}/runs/{sweep_id}/artifacts/report.html"
+    store.describe(sweep_id, _description(report, link))
+
+
+def _description(report: Report, link: str) -> str:
+    """The link comes first, and lines are dropped whole, since MLflow limits the length."""
+    document, names = report.document, Names(report.study.comparison.cells)
+    lines = [
+        f"**[Open the report]({link})** \u00b7 {escaped(document.subtitle)}",
+        "",
+        f"**{escaped(document.recommendation)}**",
+        "",
+        *bullets([*document.findings, *document.caveats]).splitlines(),
+        "",
+        "| result | samples/s | time to target | verdict |",
+        "| --- | --- | --- | --- |",
+    ]
+    for row in (row for group in report.study.comparison.equal for row in group.rows):
+        verdict = "; ".join(filter(None, (row.verdict, row.mismatch)))
+        cells = (names.whole(row.cell), throughput_text(row.cell), time_text(row.cell), verdict)
+        lines.append(f"| {' | '.join(escaped(cell or '-') for cell in cells)} |")
+    text = "\n".join(lines)
+    if len(text) <= MAX_VALUE_CHARS:
+        return text
+    return text[: MAX_VALUE_CHARS - len(_MORE)].rpartition("\n")[0] + _MORE

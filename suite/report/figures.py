@@ -1,0 +1,221 @@
+"""A study's figures, as points to draw. Each is None where there is nothing to show."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from suite.analysis.cells import TIMES, Cell
+from suite.analysis.compare import grouped
+from suite.analysis.contrast import Contrast
+from suite.analysis.crossing import MEASURES
+from suite.analysis.frontiers import Frontier, frontiers
+from suite.analysis.ownership import crossing_curve
+from suite.analysis.statistics import Estimate
+from suite.analysis.study import Study
+from suite.core.units import percent
+from suite.report.costs import value_text
+from suite.report.document import Figure, Panel, Point, Series
+from suite.report.evidence import MOST_PANELS, Evidence, evaluated_workloads
+from suite.report.names import Names, spelled
+
+_MOST_ROWS = 30
+_MOST_PLACES = 12
+_TIME_LABELS = {
+    TIMES[0]: "time to target",
+    TIMES[1]: "time to target without evaluation",
+    TIMES[2]: "time to train",
+    "throughput": "time per million samples",
+}
+_RATIO_TITLES = {"time": "Speed", "cost": "Work per dollar of rent", "energy": "Work per kWh"}
+_BARS = "Bars are 95% intervals over separate trials; without one, the spread is unknown."
+
+
+@dataclass(frozen=True)
+class Figures:
+    study: Study
+    evidence: Evidence
+    names: Names
+    command: str
+
+    def ratios(self) -> Figure | None:
+        every = [row for g in self.study.comparison.equal for row in g.rows if row.speedup]
+        rows = sorted(every, key=lambda row: not row.like_for_like)[:_MOST_ROWS]
+        labels = [self._row_label(row) for row in rows]
+        guide = Series("", [Point(1, -1), Point(1, len(rows))], "guide")
+        panels = []
+        for measure, title in _RATIO_TITLES.items():
+            marks = [m for y, row in enumerate(rows) if (m := self._ratio_mark(measure, row, y))]
+            if marks:
+                label = "times the baseline's; right is better"
+                panels.append(Panel(title, label, "", [guide, *marks], True, y_names=labels))
+        caption = (
+            f"Each row is set against the baseline of its table in the comparison. {_BARS} A bar "
+            "that crosses the dashed line is no clear difference. Hollow marks are not like for "
+            f"like, or rest on estimated energy.{_cut(len(rows), len(every), 'rows')}"
+        )
+        cells = [cell for row in rows for cell in (row.baseline, row.cell) if cell]
+        return self._figure("ratios", "Ratios to the baseline", caption, panels, cells)
+
+    def _row_label(self, row: Contrast) -> str:
+        assert row.baseline
+        against = self.names.value(row.baseline, self.study.comparison.by)
+        return f"{row.cell.labels['model']}: {self.names.entry(row.cell)} / {against}"
+
+    def _ratio_mark(self, measure: str, row: Contrast, y: int) -> Series | None:
+        metric = row.basis if measure == "time" else MEASURES[measure][row.basis == "throughput"]
+        if not (row.baseline and (ratio := row.advantage(metric))):
+            return None
+        labels = {row.cell.energy_label, row.baseline.energy_label}
+        is_guess = measure == "energy" and (labels != {"measured"} or row.energy_scope_differs)
+        point = Point(ratio.value, y, ratio.interval)
+        return Series("", [point], "marks", is_guess or not row.like_for_like, self._key(row.cell))
+
+    def accuracy(self) -> Figure | None:
+        curves, panels, drawn = self.evidence.quality_curves, [], []
+        workloads = evaluated_workloads(self.study.comparison.cells)
+        for cells in workloads:
+            runs = [(c, curves[r.run_id]) for c in cells for r in c.ranked if r.run_id in curves]
+            if not runs:
+                continue
+            end_s = max(curve[-1][0] for _, curve in runs)
+            unit, size_s = _time_unit(end_s)
+            series = [
+                self._series(cell, [Point(s / size_s, q * 100) for s, q in curve], "line and marks")
+                for cell, curve in runs
+            ]
+            if (target := cells[0].labels["target"]) is not None:
+                ends = [Point(x, target * 100) for x in (0, end_s / size_s)]
+                series.append(Series("target", ends, "guide"))
+            panels.append(Panel(_workload(cells[0]), f"time ({unit})", "accuracy (%)", series))
+            drawn += [cell for cell, _ in runs]
+        total = sum(len(cell.ranked) for cells in workloads for cell in cells)
+        caption = (
+            f"One line for each trial, evaluation included.{_cut(len(drawn), total, 'trials')}"
+        )
+        return self._figure("accuracy", "Accuracy against time", caption, panels, drawn)
+
+    def frontier(self, outlay: str) -> Figure | None:
+        every = frontiers(self.study.costs, outlay)
+        shown = every[:MOST_PANELS]
+        cells = [cell for each in shown for cell in _frontier_cells(each)]
+        what, name = ("Rent", "cost") if outlay == "rent_usd" else ("Energy", "energy")
+        hollow = "published" if name == "cost" else "published or estimated"
+        caption = (
+            "Down and to the left is better. The dashed frontier joins the choices that no other "
+            f"beats on both means. Hollow marks are {hollow}, and never on it. {_BARS}"
+            f"{_cut(len(cells), sum(len(each.places) for each in every), 'results')}"
+        )
+        if scopes := name == "energy" and sorted({s for c in cells for s in c.energy_scopes}):
+            caption += f" The meters cover: {'; '.join(scopes)}."
+        panels = [self._frontier_panel(each, name == "cost") for each in shown]
+        return self._figure(f"{name}-frontier", f"{what} against time", caption, panels, cells)
+
+    def _frontier_panel(self, frontier: Frontier, is_money: bool) -> Panel:
+        unit, size_s = _time_unit(max(place.time_s.value for place in frontier.places))
+        is_small = not is_money and max(place.outlay.value for place in frontier.places) < 1
+        points = {
+            place.cost.cell: _point(
+                place.time_s.times(1 / size_s), place.outlay.times(1000 if is_small else 1)
+            )
+            for place in frontier.places
+        }
+        series = []
+        if len(frontier.efficient) > 1:
+            line = [points[place.cost.cell] for place in frontier.efficient]
+            series.append(Series("frontier", [Point(p.x, p.y) for p in line], "guide"))
+        cells = _frontier_cells(frontier)
+        for cell in cells:
+            note = "" if is_money or cell.energy_label == "measured" else f" ({cell.energy_label})"
+            series.append(self._series(cell, [points[cell]], "marks", note))
+        amount = "rent (US$)" if is_money else f"energy ({'Wh' if is_small else 'kWh'})"
+        xs, ys = [p.x for p in points.values()], [p.y for p in points.values()]
+        label = f"{_TIME_LABELS[frontier.basis]} ({unit})"
+        return Panel(_workload(cells[0]), label, amount, series, _is_wide(xs), _is_wide(ys))
+
+    def scaling(self) -> Figure | None:
+        every = [s for s in self.study.scaling if sum(bool(t.speedup) for t in s.steps) > 1]
+        shown = sorted(every, key=lambda series: series.base.is_published)[:MOST_PANELS]
+        panels = []
+        for series in shown:
+            base, steps = series.base, [step for step in series.steps if step.speedup]
+            points = [_point(Estimate(s.devices), s.speedup) for s in steps if s.speedup]
+            ideal = [Point(s.devices, s.devices / steps[0].devices) for s in steps]
+            name = f"published: {base.labels['publisher']}" if base.is_published else "measured"
+            lines = [
+                Series("ideal", ideal, "guide"),
+                Series(name, points, "line and marks", base.is_published),
+            ]
+            title = f"{base.labels['model']} on {base.labels['hw']}, {spelled(base, ['framework'])}"
+            panels.append(Panel(title.rstrip(", "), "devices", "speed-up", lines))
+        caption = f"Speed-up over the smallest size.{_cut(len(shown), len(every), 'series')}"
+        cells = [cell for series in shown for cell in series.cells]
+        return self._figure("scaling", "Scaling over devices", caption, panels, cells)
+
+    def buy_or_rent(self) -> Figure | None:
+        decided = [
+            (c.cell, c.choice) for c in self.study.costs if c.cell and c.choice and c.choice.case
+        ]
+        machines = grouped(decided, lambda pair: self.names.machine(pair[0]))
+        panels, cells = [], []
+        for (cell, choice), *_ in machines[:MOST_PANELS]:
+            assert choice.case
+            assert choice.verdict
+            curve, even = crossing_curve(choice.case), choice.verdict.break_even_utilisation
+            top, assumed = max(curve[-1][1:]), choice.case.utilisation * 100
+            series = [
+                Series("buy", [Point(share * 100, own) for share, own, _ in curve], "line"),
+                Series("rent", [Point(share * 100, rent) for share, _, rent in curve], "line"),
+                Series("assumed utilisation", [Point(assumed, 0), Point(assumed, top)], "guide"),
+            ]
+            outcome = "buying never wins" if even is None else f"even at {percent(even, 0)}"
+            title = f"{self.names.machine(cell)}, {cell.labels['model']}: {outcome}"
+            years = value_text("years", choice.case.years)
+            panels.append(Panel(title, "utilisation (%)", f"cost over {years} (US$)", series))
+            cells.append(cell)
+        caption = (
+            "The cost of the same work, bought or rented; the lower line wins. Each machine is shown "
+            f"at the power of its first workload.{_cut(len(panels), len(machines), 'machines')}"
+        )
+        return self._figure("buy-or-rent", "Buying against renting", caption, panels, cells)
+
+    def _key(self, cell: Cell) -> str:
+        return self.names.value(cell, self.study.comparison.by)
+
+    def _series(self, cell: Cell, points: list[Point], style: str, note: str = "") -> Series:
+        is_doubtful = cell.is_published or bool(note)
+        return Series(self.names.entry(cell) + note, points, style, is_doubtful, self._key(cell))
+
+    def _figure(
+        self, name: str, title: str, caption: str, panels: list[Panel], cells: Sequence[Cell]
+    ) -> Figure | None:
+        runs = [run for cell in dict.fromkeys(cells) for run in cell.results]
+        ids = [run.run_id for run in runs]
+        commands = list(dict.fromkeys(run.command for run in runs if run.command))
+        return Figure(name, title, caption, panels, ids, self.command, commands) if panels else None
+
+
+def _frontier_cells(frontier: Frontier) -> list[Cell]:
+    efficient = {place.cost for place in frontier.efficient}
+    places = sorted(frontier.places, key=lambda place: place.cost not in efficient)
+    return [place.cost.cell for place in places[:_MOST_PLACES] if place.cost.cell]
+
+
+def _point(x: Estimate, y: Estimate) -> Point:
+    return Point(x.value, y.value, x.interval, y.interval)
+
+
+def _is_wide(values: list[float]) -> bool:
+    return max(values) > 30 * min(values)
+
+
+def _time_unit(longest_s: float) -> tuple[str, float]:
+    return ("s", 1) if longest_s < 600 else ("min", 60) if longest_s < 3 * 3600 else ("h", 3600)
+
+
+def _workload(cell: Cell) -> str:
+    model, dataset, target = (cell.labels[name] for name in ("model", "dataset", "target"))
+    goal = f" to {value_text('utilisation', target)}" if target and target <= 1 else ""
+    return f"{model}{f' on {dataset}' if dataset else ''}{goal}"
+
+
+def _cut(shown: int, total: int, what: str) -> str:
+    return f" {shown:,} of {total:,} {what} are drawn; a filter chooses others." * (shown < total)

@@ -1,0 +1,63 @@
+"""A document in Markdown."""
+
+import html
+import re
+from collections.abc import Iterator, Sequence
+
+from suite.report.document import Document, Figure, Grid
+from suite.report.table import printable
+
+# An underscore inside a word means nothing to Markdown, and reads better unescaped.
+_MARKUP = re.compile(r"[\\`*\[\]|~]|(?<![^\W_])_|_(?![^\W_])|^[#+-]")
+_AUTOLINK = re.compile(r":(?=//)|(?<=www)\.|@", re.IGNORECASE)
+
+
+def escaped(text: object) -> str:
+    """Stays text: no tag, link, image, emphasis or table cell can come of it."""
+    plain = html.escape(printable(text), quote=False)
+    plain = _MARKUP.sub(lambda mark: f"&#{ord(mark[0])};", plain)
+    return _AUTOLINK.sub(lambda mark: f"&#{ord(mark[0])};", plain)
+
+
+def bullets(lines: Sequence[str]) -> str:
+    return "\n".join(f"- {escaped(line)}" for line in lines)
+
+
+def markdown_text(document: Document, picture_folder: str | None) -> str:
+    """`picture_folder` is a relative URL; without it, figures keep only their captions."""
+    blocks = [
+        f"# {escaped(document.title)}",
+        escaped(document.subtitle),
+        f"**Recommendation.** {escaped(document.recommendation)}",
+        bullets(document.findings),
+        "### Before you rely on it" if document.caveats else "",
+        bullets(document.caveats),
+    ]
+    for section in document.sections:
+        blocks.append(f"## {escaped(section.title)}")
+        for block in section.blocks:
+            if isinstance(block, str):
+                blocks.append(escaped(block))
+                continue
+            if block.title and block.title != section.title:
+                blocks.append(f"### {escaped(block.title)}")
+            blocks += _grid(block) if isinstance(block, Grid) else _figure(block, picture_folder)
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _grid(grid: Grid) -> list[str]:
+    rows = [[escaped(cell or "") for cell in row] for row in (grid.header, *grid.rows)]
+    rows.insert(1, ["---"] * len(grid.header))
+    return ["\n".join(f"| {' | '.join(row)} |" for row in rows), escaped(grid.note)]
+
+
+def _figure(figure: Figure, picture_folder: str | None) -> Iterator[str]:
+    if picture_folder:
+        yield f"![{figure.title}]({picture_folder}/{figure.name}.png)"
+        yield escaped(figure.caption)
+    else:
+        yield "The picture comes with a report that is written to a file."
+    yield "<details><summary>Run ids, and the commands to draw and to measure this again</summary>"
+    lines = (" ".join(figure.run_ids), figure.command, *figure.trial_commands)
+    yield "\n".join(f"    {printable(line)}" for line in lines)
+    yield "</details>"
