@@ -1,13 +1,16 @@
 """Analyses as flat records: the rows of --json, and of the Python API's frames."""
 
 from collections.abc import Sequence
+from dataclasses import asdict, fields
 from typing import Any
 
 from suite.analysis.axes import LABELS, MACHINE
 from suite.analysis.cells import Cell
 from suite.analysis.compare import Comparison
 from suite.analysis.contrast import COMPARED
+from suite.analysis.costs import Bill, Cost
 from suite.analysis.crossing import MEASURES, Duel, Point
+from suite.analysis.ownership import Verdict
 from suite.analysis.regression import Check
 from suite.analysis.scaling import Series
 from suite.analysis.score import Scoreboard
@@ -183,3 +186,23 @@ def check_records(check: Check) -> list[Record]:
             }
         )
     return records
+
+
+def cost_record(cost: Cost) -> Record:
+    record = cell_fields(cost.cell) if cost.cell else {}
+    record["usd_per_hour"] = cost.hourly and cost.hourly.usd_per_hour
+    record["price_source"] = cost.hourly and cost.hourly.source
+    for work in ("training", "million_samples", "projection"):
+        for part in fields(Bill):
+            figure = getattr(getattr(cost, work), part.name, None)
+            record |= estimate_fields(f"{work}_{part.name}", figure)
+    choice = cost.choice
+    verdict = asdict(choice.verdict) if choice and choice.verdict else {}
+    return {
+        **record,
+        **{part.name: verdict.get(part.name) for part in fields(Verdict)},
+        "own_usd_per_busy_hour": choice and choice.own_usd_per_busy_hour,
+        "missing": choice and choice.missing,
+        "assumptions": choice
+        and {n: {"value": s.value, "source": s.source} for n, s in choice.settings.items()},
+    }

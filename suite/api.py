@@ -1,0 +1,189 @@
+"""The analyses of the command line, as pandas frames. docs/api.md describes their columns.
+
+Other keywords are filters, as in `compare(by="hw", model="resnet50", precision=["fp16", "bf16"])`.
+A request that cannot be served raises `Refusal`, whose message names the way out.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from suite.analysis import compare as comparing
+from suite.analysis.assumptions import ASSUMPTIONS
+from suite.analysis.axes import text_of
+from suite.analysis.costs import Job, costs_of, stated_cost
+from suite.analysis.crossing import duels, machine_axis
+from suite.analysis.regression import DEFAULT_TOLERANCE, parse_tolerance
+from suite.analysis.scaling import scaling_series
+from suite.analysis.score import scoreboard
+from suite.analysis.terms import Terms
+from suite.commands.check import check_store
+from suite.core.errors import Refusal, suggestion
+from suite.core.result import Result
+from suite.pricing import load_prices
+from suite.pricing.values import read_figure
+from suite.report import records
+from suite.store import stored_results
+from suite.store.filters import Filters, parse_filters
+from suite.store.location import Location
+
+__all__ = ["Refusal", "break_even", "check", "compare", "cost", "runs", "scaling", "scores"]
+
+_Path = str | Path
+_PriceFiles = _Path | Sequence[_Path] | None
+
+
+def runs(*, store: _Path | None = None, **filters: Any) -> pd.DataFrame:
+    """One row a trial, oldest first, with a column for each metric."""
+    return _frame([_run_record(result) for result in _results(store, filters)])
+
+
+def compare(
+    by: str | None = None,
+    baseline: object = None,
+    *,
+    view: str = "equal",
+    prices: _PriceFiles = None,
+    spot: bool = False,
+    store: _Path | None = None,
+    **filters: Any,
+) -> pd.DataFrame:
+    """One row a cell, with its figures and its ratios to the baseline. `view`: equal or best."""
+    quotes = load_prices(_paths(prices), spot=spot)
+    comparison = comparing.compare(_results(store, filters), by, _name(baseline), quotes)
+    return _frame(records.comparison_records(comparison, view))
+
+
+def scores(
+    by: str | None = None,
+    baseline: object = None,
+    *,
+    mix: Mapping[str, float] | None = None,
+    view: str = "equal",
+    store: _Path | None = None,
+    **filters: Any,
+) -> pd.DataFrame:
+    """One row a contender: the geometric mean of its speed-ups, weighted by `mix`."""
+    comparison = comparing.compare(_results(store, filters), by, _name(baseline))
+    return _frame(records.score_records(scoreboard(comparison, view, mix), comparison.by))
+
+
+def break_even(
+    by: str = "hw",
+    baseline: object = None,
+    *,
+    prices: _PriceFiles = None,
+    spot: bool = False,
+    store: _Path | None = None,
+    **filters: Any,
+) -> pd.DataFrame:
+    """One row for each pair of machines, direction of growth and measure: time, energy or cost."""
+    axis, quotes = machine_axis(by), load_prices(_paths(prices), spot=spot)
+    comparison = comparing.compare(_results(store, filters), axis, _name(baseline), quotes)
+    return _frame(records.break_even_records(duels(comparison)))
+
+
+def scaling(*, store: _Path | None = None, **filters: Any) -> pd.DataFrame:
+    """One row for each size of each series, with its speed-up and efficiency."""
+    return _frame(records.scaling_records(scaling_series(_results(store, filters))))
+
+
+def check(
+    against: _Path,
+    tolerance: str | float = DEFAULT_TOLERANCE,
+    *,
+    store: _Path | None = None,
+    **filters: Any,
+) -> pd.DataFrame:
+    """One row a cell, against a bundle or an experiment. `attrs["passed"]` is the verdict."""
+    share = parse_tolerance(tolerance if isinstance(tolerance, str) else f"{tolerance:.12f}")
+    outcome = check_store(str(against), share, _filters(filters), _location(store))
+    frame = _frame(records.check_records(outcome))
+    frame.attrs["passed"] = outcome.passed
+    return frame
+
+
+def cost(
+    *,
+    assumptions: Mapping[str, float | str] | None = None,
+    samples: float | None = None,
+    tokens: float | None = None,
+    rent_instead: str | None = None,
+    prices: _PriceFiles = None,
+    spot: bool = False,
+    store: _Path | None = None,
+    **filters: Any,
+) -> pd.DataFrame:
+    """One row a cell: a training's bill, a projected job's, and buying against renting.
+
+    Assumptions that describe a whole machine are judged without any run, unless runs are asked for.
+    """
+    terms = Terms(load_prices(_paths(prices), spot=spot), _assumed(assumptions or {}))
+    job = _job(samples, tokens)
+    if terms.describe_a_machine and not (filters or store or job or rent_instead):
+        costs = [stated_cost(terms)]
+    else:
+        costs = costs_of(_results(store, filters), terms, job, rent_instead)
+    return _frame([records.cost_record(each) for each in costs])
+
+
+def _assumed(given: Mapping[str, float | str]) -> dict[str, float]:
+    for name in given.keys() - ASSUMPTIONS.keys():
+        raise Refusal(f"There is no assumption '{name}'. {suggestion(name, ASSUMPTIONS)}")
+    return {name: read_figure(name, str(value), name) for name, value in given.items()}
+
+
+def _job(samples: float | None, tokens: float | None) -> Job | None:
+    sizes = {"samples": samples, "tokens": tokens}
+    jobs = [Job(amount, unit) for unit, amount in sizes.items() if amount is not None]
+    if len(jobs) > 1 or not all(1 <= job.amount <= 1e18 for job in jobs):
+        raise Refusal("A job is a count from 1 to 1e18, of either samples or tokens.")
+    return jobs[0] if jobs else None
+
+
+def _frame(rows: list[records.Record]) -> pd.DataFrame:
+    frame = pd.DataFrame(rows)
+    # A figure that no row knows would be a column of None, on which arithmetic fails.
+    unknown = [name for name in frame if frame[name].isna().all()]
+    return frame.astype(dict.fromkeys(unknown, float))
+
+
+def _run_record(result: Result) -> records.Record:
+    values = result.to_json()
+    metrics = values.pop("metrics")
+    return {
+        **values,
+        "warnings": [warning.code for warning in result.warnings],
+        "why_unranked": result.why_unranked,
+        "energy_label": result.energy_label,
+        **{name: value for name, value in metrics.items() if name not in values},
+    }
+
+
+def _name(baseline: object) -> str | None:
+    return None if baseline is None else text_of(baseline)
+
+
+def _paths(prices: _PriceFiles) -> Sequence[_Path] | None:
+    return [prices] if isinstance(prices, str | Path) else prices
+
+
+def _location(store: _Path | None) -> Location:
+    return Location.resolve(None if store is None else str(store))
+
+
+def _filters(filters: Mapping[str, Any]) -> Filters:
+    words = []
+    for key, given in filters.items():
+        is_many = isinstance(given, Iterable) and not isinstance(given, str)
+        if not (values := list(given) if is_many else [given]):
+            raise Refusal(f"The filter {key} has no value. Give one, or leave it out.")
+        # Quoted, since a list is a list here, and a comma is the value's own.
+        words += [f"{key}={v}" if key == "status" else f"{key}='{text_of(v)}'" for v in values]
+    return parse_filters(words)
+
+
+def _results(store: _Path | None, filters: Mapping[str, Any]) -> list[Result]:
+    return stored_results(_filters(filters), _location(store))
