@@ -146,8 +146,8 @@ def _why_not(candidates: list[Cell], references: list[Cell]) -> str:
     advice = f" Run: {wanted.first.command}" if wanted.first.command else " Repeat its runs here."
     if not candidates:
         return f"The store has no matching runs besides the reference's own.{advice}"
-    gaps = (differing(cell.labels, wanted.labels, _SYSTEM) for cell in candidates)
+    nearest = min((differing(c.labels, wanted.labels, _SYSTEM) for c in candidates), key=len)
     return (
         "No run has the settings of a reference run; the nearest to the first differs in "
-        f"{', '.join(min(gaps, key=len))}.{advice}"
+        f"{', '.join(nearest)}.{advice}"
     )

@@ -44,13 +44,14 @@ class Series:
         row = Contrast(cell, self.base)
         speedup = Estimate(1.0) if row.is_baseline else row.advantage(self.basis)
         times = (row.advantage(name) for name in TIMES if self.basis == "throughput")
+        same_system = ["system"] if _stem(cell) == _stem(self.base) else []
         return Step(
             cell,
             _devices(cell),
             speedup,
             speedup and speedup.times(_devices(self.base) / _devices(cell)),
             next(filter(None, times), None),
-            differing(cell.labels, self.base.labels, _GROWING),
+            differing(cell.labels, self.base.labels, (*_GROWING, *same_system)),
         )
 
     @property
@@ -117,13 +118,16 @@ def _batch_per_device(cell: Cell) -> float | None:
     return cell.labels["batch_size"] / _devices(cell) if cell.labels["batch_size"] else None
 
 
-def _by_system(cells: list[Cell]) -> list[list[Cell]]:
-    def stem(cell: Cell) -> tuple[str, ...]:
-        return tuple(re.findall(r"[^\W_]+", _COUNT_IN_LABEL.sub("", cell.labels["system"]).lower()))
+def _stem(cell: Cell) -> tuple[str, ...]:
+    """The system's label without its size."""
+    label = _COUNT_IN_LABEL.sub("", cell.labels["system"] or "")
+    return tuple(re.findall(r"[^\W_]+", label.lower()))
 
+
+def _by_system(cells: list[Cell]) -> list[list[Cell]]:
     unplaced = [cell for cell in cells if cell.labels["system"] is None]
     placed = (cell for cell in cells if cell.labels["system"] is not None)
-    return [part + unplaced for part in grouped(placed, stem)]
+    return [part + unplaced for part in grouped(placed, _stem)]
 
 
 def _by_file(cells: list[Cell]) -> list[list[Cell]]:

@@ -6,6 +6,7 @@ from suite.analysis.crossing import duels, machine_axis
 from suite.analysis.score import parse_mix, scoreboard
 from suite.commands.arguments import Parser
 from suite.core.errors import Refusal
+from suite.core.result import Result
 from suite.pricing import load_prices
 from suite.report.comparison_text import comparison_text
 from suite.report.crossing_text import break_even_text
@@ -14,6 +15,8 @@ from suite.report.table import print_json
 from suite.store import stored_results
 from suite.store.filters import parse_filters
 from suite.store.location import Location
+
+_MOST_UNRELATED = 100
 
 
 def _parser() -> Parser:
@@ -28,6 +31,13 @@ def _parser() -> Parser:
     add("--prices", metavar="FILE", action="append", help="your quotes, as YAML or CSV")
     add("--spot", action="store_true", help="use spot prices where there are any")
     return parser
+
+
+def _unrelated(results: list[Result]) -> list[Result]:
+    """Published results of other models, when there are enough to bury the user's own."""
+    own = {result.model for result in results if result.source == "measured"}
+    others = [result for result in results if result.model not in own]
+    return others if own and len(others) > _MOST_UNRELATED else []
 
 
 def main(arguments: list[str]) -> int:
@@ -49,6 +59,11 @@ def main(arguments: list[str]) -> int:
         )
         return 0
 
+    aside = [] if filters or options.json or options.baseline or mix else _unrelated(results)
+    if aside:
+        models = {result.model for result in aside}
+        results = [result for result in results if result.model not in models]
+
     comparison = compare(results, by, options.baseline, prices)
     heading = {"by": comparison.by, "baseline": comparison.baseline or None}
     if options.break_even:
@@ -63,6 +78,11 @@ def main(arguments: list[str]) -> int:
     boards = {view: scoreboard(comparison, view, mix) for view in views}
     if not options.json:
         print(comparison_text(comparison, boards))
+        if aside:
+            print(
+                f"\nNot shown: {len(aside):,} published results of models that you have not run. "
+                "See them with source=published, or model=NAME."
+            )
         return 0
     print_json(
         {

@@ -11,8 +11,10 @@ from suite.report.table import printable, table
 Row = dict[str, object]
 
 INTERVALS = "In brackets: 95% intervals over separate trials. Without one, the spread is unknown."
-_ALWAYS_TELLING = ("model", "dataset", "protocol", "hw", "devices", "framework", "precision")
-_HEADLINE = (*_ALWAYS_TELLING, "batch_size", "target")
+_HEADLINE = (
+    *("model", "dataset", "protocol", "hw", "devices", "framework", "precision", "batch_size"),
+    "target",
+)
 _TIME_KINDS = dict(zip(TIMES, ("", ", without evaluation", ", to train"), strict=True))
 
 
@@ -84,9 +86,12 @@ def telling_labels(cells: Sequence[Cell], first: Iterable[str] = ()) -> list[str
     for name in dict.fromkeys((*_HEADLINE, *LABELS)):
         if name in shown or name == "publisher":
             continue
-        # A gap in what a failed or a published run says of itself tells nothing apart.
+        # A gap in what a failed trial knew tells nothing apart, nor does a publisher's in a detail.
         known = [
-            c for c in cells if c.labels[name] is not None or (c.ranked and not c.is_published)
+            cell
+            for cell in cells
+            if cell.labels[name] is not None
+            or (cell.ranked and (name in _HEADLINE or not cell.is_published))
         ]
         context = [] if name in _HEADLINE else shown
         contexts = [tuple(cell.labels[other] for other in context) for cell in known]
@@ -102,11 +107,10 @@ def label_columns(cell: Cell, names: Iterable[str]) -> Row:
 
 def shared_labels(cells: Sequence[Cell], apart_from: Iterable[str] = ()) -> str:
     """The main labels on which the cells agree, spelled as filters."""
-    own = [cell for cell in cells if not cell.is_published] or cells
     words = []
     for name in (name for name in _HEADLINE if name not in apart_from):
-        values = {cell.labels[name] for cell in own} - {None}
-        if len(values) == 1 and (name, *values) != ("devices", 1):
+        values = {c.labels[name] for c in cells if c.ranked or c.labels[name] is not None}
+        if len(values) == 1 and None not in values and (name, *values) != ("devices", 1):
             words.append(f"{name}={text_of(values.pop())}")
     return printable(" ".join(words))
 

@@ -102,7 +102,7 @@ def _point_fields(point: Point, measure: str) -> Record:
         "batch_size": point.rival.labels["batch_size"],
         "size": point.size,
         "metric": point.metric(measure),
-        **estimate_fields("advantage", lead and lead.advantage),
+        **estimate_fields("advantage", lead.advantage if lead else None),
         "leader": {point.rival: "rival", point.baseline: "baseline"}[lead.leader]
         if lead and lead.leader
         else None,
@@ -178,7 +178,7 @@ def check_records(check: Check) -> list[Record]:
                 "outcome": finding.outcome,
                 "cause": finding.cause,
                 "metric": finding.metric,
-                **estimate_fields("now", candidate and candidate.figures.get(metric)),
+                **estimate_fields("now", candidate.figures.get(metric) if candidate else None),
                 **estimate_fields("reference", reference.figures.get(metric)),
                 **estimate_fields("speedup", finding.speedup),
                 "reference_system": reference.labels["system"],

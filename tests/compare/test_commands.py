@@ -37,6 +37,15 @@ def test_compare_prints_both_views_a_score_and_json(suite, store, prices):
     assert api.scores(mix={"bert": 1})["score"][0] == 8
 
 
+def test_a_large_import_does_not_bury_the_users_runs(suite, monkeypatch):
+    results = about(100) + published(5, hw="tpu") + published(7, model="bert") * 101
+    monkeypatch.setattr("suite.commands.compare.stored_results", lambda *_: results)
+    output = suite("compare")[1]
+    assert ("tpu" in output, "bert" in output) == (True, False)
+    assert "Not shown: 101 published results" in output
+    assert len(json.loads(suite("compare", "--json")[1])["equal"]) == 103
+
+
 def test_break_even(suite, store):
     fill(store, rates(90, hw="t4", batch_size=8) + rates(60, batch_size=8))
     fill(store, rates(100, hw="t4") + rates(400))

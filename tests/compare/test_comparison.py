@@ -170,6 +170,7 @@ def test_published_rows_are_marked_unpooled_and_never_like_for_like():
         (8, False, False),
     ]
     assert "published: Vendor: table.md" in shown(results)
+    assert "precision=fp16" not in shown(results)  # the publisher did not say
 
 
 def test_rates_in_different_units_have_no_ratio():

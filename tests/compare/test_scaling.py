@@ -47,6 +47,9 @@ def test_systems_with_the_same_card_keep_their_own_series():
     }
     results = [r for s, (n, rate) in labels.items() for r in published(rate, devices=n, system=s)]
     assert list(map(efficiencies, scaling_series(results))) == [[1, 0.5], [1, 1]]
+    assert "not like for like" not in scaling_text(scaling_series(results))
+    unlike = published(100, system="Dell") + published(700, devices=8, system="SMC")
+    assert "not like for like: system differs" in scaling_text(scaling_series(unlike))
 
 
 def test_times_scale_where_there_is_no_throughput():
