@@ -125,7 +125,7 @@ def _lead(
         return geometric_mean(known, weights) if len(known) == len(each) else None
 
     able = [key for key in finalists if all(_has_figure(measure, each[key]) for each in contests)]
-    standing = {key: 1.0 for key in able[:1]} | {
+    standing = dict.fromkeys(able[:1], 1.0) | {
         key: estimate.value for key in able[1:] if (estimate := overall(key, able[0]))
     }
     if len(standing) < 2:

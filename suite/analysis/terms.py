@@ -160,8 +160,9 @@ def _with_host_power(settings: Settings, result: Result | None) -> Settings:
     at_wall = result is not None and "wall" in result.observed.get("energy_method", {})
     for name in ("busy_kw", "idle_kw"):
         if name in found and found[name].is_from_run and not at_wall:
-            found[name] = replace(found[name], value=found[name].value + host.value)
+            source = found[name].source + ("; plus the host's power" if host.value else "")
+            found[name] = Setting(found[name].value + host.value, source, True)
             found["host_kw"] = host
     if (busy := found.get("busy_kw")) and "idle_kw" not in found:
-        found["idle_kw"] = replace(busy, source="not known, so taken as the busy power")
+        found["idle_kw"] = Setting(busy.value, "not known, so taken as the busy power")
     return found

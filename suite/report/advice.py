@@ -48,6 +48,11 @@ def recommendation(study: Study, names: Names) -> str:
             f"For {work}, choose {fastest}: it is {_margin('time', speed, study, names)} and "
             f"{_margin('cost', rent, study, names)}."
         )
+    if rent and _is_clear(speed) and _is_clear(rent):
+        return (
+            f"For {work}, choose {fastest} as {_margin('time', speed, study, names)}, or "
+            f"{names.value(rent.leader, axis)} as {_margin('cost', rent, study, names)}."
+        )
     clauses = [_clause("time", speed, study, names)]
     if rent:
         clauses.append(_clause("cost", rent, study, names))

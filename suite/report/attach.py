@@ -10,7 +10,7 @@ from suite.analysis.terms import Terms
 from suite.core.errors import Refusal
 from suite.core.result import Result
 from suite.pricing import load_prices
-from suite.report.cell_text import throughput_text, time_text
+from suite.report.cell_text import throughput_text, time_text, times
 from suite.report.evidence import gather
 from suite.report.formats import Report
 from suite.report.markdown import bullets, escaped
@@ -38,12 +38,12 @@ def attach_report(store: "Store", sweep_id: str, results: Sequence[Result]) -> N
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         report.write(folder / "report.html", "html")
-        report.write(folder / "report.csv", "csv")
+        report.write(folder / "table.csv", "csv")
         report.write_pictures(folder / "plots")
         store.attach(sweep_id, folder)
     experiment_id = store.experiment_id(results[0].experiment)
-    link = f"#/experiments/{experiment_id}/runs/{sweep_id}/artifacts/report.html"
-    store.describe(sweep_id, _description(report, link))
+    page = f"#/experiments/{experiment_id}/runs/{sweep_id}/artifacts/report.html"
+    store.describe(sweep_id, _description(report, f"{page}?workflowType=machine_learning"))
 
 
 def _description(report: Report, link: str) -> str:
@@ -56,13 +56,18 @@ def _description(report: Report, link: str) -> str:
         "",
         *bullets([*document.findings, *document.caveats]).splitlines(),
         "",
-        "| result | samples/s | time to target | verdict |",
-        "| --- | --- | --- | --- |",
+        "Results, with 95% intervals in brackets:",
+        "",
     ]
     for row in (row for group in report.study.comparison.equal for row in group.rows):
-        verdict = "; ".join(filter(None, (row.verdict, row.mismatch)))
-        cells = (names.whole(row.cell), throughput_text(row.cell), time_text(row.cell), verdict)
-        lines.append(f"| {' | '.join(escaped(cell or '-') for cell in cells)} |")
+        rate, time, speedup = throughput_text(row.cell), time_text(row.cell), times(row.speedup)
+        words = (
+            rate and f"{rate} samples/s",
+            time and f"time to target {time}",
+            speedup and f"speed-up {speedup}",
+            *(row.verdict, row.mismatch),
+        )
+        lines.append(bullets([f"{names.whole(row.cell)}: {'; '.join(filter(None, words))}"]))
     text = "\n".join(lines)
     if len(text) <= MAX_VALUE_CHARS:
         return text

@@ -20,8 +20,7 @@ def cost_text(costs: Sequence[Cost], job: Job | None, rented: str | None) -> str
     parts: list[str | Grid] = []
     if rented:
         parts.append(printable(f"Every rented figure is for the same work on {rented}."))
-    if cells:
-        parts.append(words.training_grid(costs, names))
+    parts += words.bill_grids(costs, names)
     if job:
         parts.append(words.projection_grid(costs, names, job))
     choices = [cost.choice for cost in costs if cost.choice]

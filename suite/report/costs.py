@@ -13,6 +13,7 @@ from suite.report.cell_text import remarks, with_interval
 from suite.report.document import Grid
 from suite.report.names import Names
 
+_BILL_COLUMNS = ("time", "energy", "rented", "owned")
 _TIME_NOTES = {TIMES[1]: "time without evaluation", TIMES[2]: "time to train, not to a target"}
 
 
@@ -33,7 +34,7 @@ def value_text(name: str, value: float) -> str:
     if unit == "share":
         return percent(value).replace(".0%", "%")
     digits = number(value).rstrip("0").rstrip(".") if "." in number(value) else number(value)
-    return f"{digits}\u00d7" if unit == "x" else f"{digits} {unit}".strip()
+    return f"{digits}x" if unit == "x" else f"{digits} {unit}".strip()
 
 
 def verdict_sentence(choice: BuyOrRent) -> str:
@@ -50,11 +51,11 @@ def verdict_sentence(choice: BuyOrRent) -> str:
     return f"Buy: it {even}, and at the assumed {at} pays back in month {verdict.payback_month}."
 
 
-def missing_text(choice: BuyOrRent) -> str:
+def missing_text(choice: BuyOrRent, *, as_flags: bool = True) -> str:
     wanted = ", ".join(
         "a like-for-like run on the rented machine"
         if name == "rented_speed"
-        else f"the {ASSUMPTIONS[name].label} ({ASSUMPTIONS[name].flag})"
+        else f"the {ASSUMPTIONS[name].label} ({ASSUMPTIONS[name].flag if as_flags else name})"
         for name in choice.missing
     )
     why = "a rented hour includes the server; " if "host_usd" in choice.missing else ""
@@ -81,49 +82,41 @@ def cell_notes(cell: Cell) -> str:
     return "; ".join([*notes, *remarks(cell)])
 
 
-def _money(bill: Bill | None) -> list[str | None]:
-    return (
-        [with_interval(bill.rent_usd, usd), with_interval(bill.own_usd, usd)]
-        if bill
-        else [None, None]
-    )
-
-
 def _bill(bill: Bill | None, cell: Cell) -> list[str | None]:
     if bill is None:
         return [None] * 4
+    money = (with_interval(amount, usd) for amount in (bill.rent_usd, bill.own_usd))
+    return [with_interval(bill.time_s, duration), labelled_energy(bill.energy_kwh, cell), *money]
+
+
+def bill_grids(costs: Sequence[Cost], names: Names) -> list[Grid]:
+    """Per finished training; per million samples where no target was trained for."""
+    header = ("model", "machine", "settings", "runs", "rent an hour", *_BILL_COLUMNS, "notes")
+    trained: list[list[str | None]] = []
+    rated: list[list[str | None]] = []
+    has_targets = any(cost.cell.attempts for cost in costs if cost.cell)
+    for cost in costs:
+        if cell := cost.cell:
+            is_training = bool(cell.attempts) or (has_targets and not cell.ranked)
+            (trained if is_training else rated).append(
+                [
+                    *(cell.labels["model"], names.machine(cell), names.settings(cell)),
+                    None if cell.is_published else str(len(cell.ranked)),
+                    usd(cost.hourly.usd_per_hour) if cost.hourly else "no price",
+                    *_bill(cost.training if is_training else cost.million_samples, cell),
+                    cell_notes(cell),
+                ]
+            )
+    note = "In brackets: 95% intervals. Start-up and compilation are not billed here."
+    why = "These runs did not train to a target (protocol=full), so they have no cost per training."
     return [
-        with_interval(bill.time_s, duration),
-        labelled_energy(bill.energy_kwh, cell),
-        *_money(bill),
+        Grid("Cost per finished training", header, trained, note).trimmed(),
+        Grid("Cost per million samples", header, rated, f"{why} {note}").trimmed(),
     ]
-
-
-def training_grid(costs: Sequence[Cost], names: Names) -> Grid:
-    header = (
-        *("model", "machine", "settings", "runs", "rent an hour", "time", "energy"),
-        *("rented", "owned", "rented, per million samples", "owned, per million samples", "notes"),
-    )
-    rows = [
-        [
-            *(cell.labels["model"], names.machine(cell), names.settings(cell)),
-            str(len(cell.ranked)),
-            usd(cost.hourly.usd_per_hour) if cost.hourly else "no price",
-            *_bill(cost.training, cell),
-            *_money(cost.million_samples),
-            cell_notes(cell),
-        ]
-        for cost in costs
-        if (cell := cost.cell)
-    ]
-    note = "Intervals are 95%, over separate trials. Start-up and compilation are not billed here."
-    if not any(cost.training for cost in costs):
-        note = "No run here trained to a target (protocol=full), so there is no cost per training."
-    return Grid("Cost per finished training", header, rows, note).trimmed()
 
 
 def projection_grid(costs: Sequence[Cost], names: Names, job: Job) -> Grid:
-    header = ("model", "machine", "settings", "time", "energy", "rented", "owned", "notes")
+    header = ("model", "machine", "settings", *_BILL_COLUMNS, "notes")
     rows = [
         [
             *(cell.labels["model"], names.machine(cell), names.settings(cell)),
@@ -143,14 +136,15 @@ def projection_grid(costs: Sequence[Cost], names: Names, job: Job) -> Grid:
 def choice_grid(costs: Sequence[Cost], names: Names) -> Grid:
     header = (
         *("model", "machine", "settings", "cheaper", "breaks even at", "pays back in"),
-        *("owned, per busy hour", "rented, same work", "busy power", "idle power", "flips first"),
+        *("owned, per busy hour", "rented, same work", "busy power", "flips first", "warnings"),
     )
     rows = []
     for cost in costs:
         if cost.cell and cost.choice and (verdict := cost.choice.verdict):
             share, settings = verdict.break_even_utilisation, cost.choice.settings
-            busy, idle = (value_text(n, settings[n].value) for n in ("busy_kw", "idle_kw"))
+            busy = value_text("busy_kw", settings["busy_kw"].value)
             label = cost.cell.energy_label if settings["busy_kw"].is_from_run else "stated"
+            label += " + host" if "host_kw" in settings and settings["host_kw"].value else ""
             rows.append(
                 [
                     cost.cell.labels["model"],
@@ -158,8 +152,9 @@ def choice_grid(costs: Sequence[Cost], names: Names) -> Grid:
                     "never" if share is None else f"{value_text('utilisation', share)} use",
                     f"month {verdict.payback_month}" if verdict.payback_month else "never",
                     *map(usd, (verdict.own_usd_per_busy_hour, verdict.rent_usd_per_busy_hour)),
-                    *(f"{busy}, {label}", idle),
+                    f"{busy}, {label}",
                     flip_text(verdict.flips[0]) if verdict.flips else None,
+                    ", ".join(cost.cell.warnings),
                 ]
             )
     return Grid("Buy or rent", header, rows).trimmed()
@@ -168,9 +163,11 @@ def choice_grid(costs: Sequence[Cost], names: Names) -> Grid:
 def undecided(costs: Sequence[Cost], names: Names) -> list[str]:
     machines: dict[str, dict[str, None]] = {}
     for cost in costs:
-        if cost.cell and cost.choice and cost.choice.missing:
-            machines.setdefault(missing_text(cost.choice), {})[names.machine(cost.cell)] = None
-    return [f"No verdict for {', '.join(named)}: {why}." for why, named in machines.items()]
+        if cost.cell and cost.choice and cost.choice.missing and not cost.cell.is_published:
+            why = missing_text(cost.choice, as_flags=False)
+            machines.setdefault(why, {})[names.machine(cost.cell)] = None
+    lines = [f"No verdict for {', '.join(named)}: {why}." for why, named in machines.items()]
+    return [*lines, "A quote in a --prices file gives such figures."] if lines else []
 
 
 def flips_grid(choice: BuyOrRent) -> Grid:

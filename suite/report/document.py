@@ -30,7 +30,7 @@ class Point:
 class Series:
     name: str
     points: Sequence[Point]
-    style: str = "marks"  # marks, line, line and marks, or guide
+    style: str = "marks"  # marks, line, line and marks, guide or rings
     is_doubtful: bool = False  # published, not like for like or estimated: drawn hollow
     colour_key: str | None = None  # series with one key share a colour throughout a report
 

@@ -25,7 +25,7 @@ _TIME_LABELS = {
     TIMES[2]: "time to train",
     "throughput": "time per million samples",
 }
-_RATIO_TITLES = {"time": "Speed", "cost": "Work per dollar of rent", "energy": "Work per kWh"}
+_RATIO_TITLES = {"time": "Speed", "cost": "Work per dollar", "energy": "Work per kWh"}
 _BARS = "Bars are 95% intervals over separate trials; without one, the spread is unknown."
 
 
@@ -38,14 +38,20 @@ class Figures:
 
     def ratios(self) -> Figure | None:
         every = [row for g in self.study.comparison.equal for row in g.rows if row.speedup]
+        every = [row for row in every if not row.cell.is_published] or every
         rows = sorted(every, key=lambda row: not row.like_for_like)[:_MOST_ROWS]
-        labels = [self._row_label(row) for row in rows]
+        against = [self._key(row.baseline) for row in rows if row.baseline]
+        is_one = len(set(against)) == 1
+        labels = [
+            f"{row.cell.labels['model']}: {self.names.entry(row.cell)}{'' if is_one else f' / {name}'}"
+            for row, name in zip(rows, against, strict=True)
+        ]
         guide = Series("", [Point(1, -1), Point(1, len(rows))], "guide")
         panels = []
         for measure, title in _RATIO_TITLES.items():
             marks = [m for y, row in enumerate(rows) if (m := self._ratio_mark(measure, row, y))]
             if marks:
-                label = "times the baseline's; right is better"
+                label = "ratio; right is better"
                 panels.append(Panel(title, label, "", [guide, *marks], True, y_names=labels))
         caption = (
             f"Each row is set against the baseline of its table in the comparison. {_BARS} A bar "
@@ -53,12 +59,8 @@ class Figures:
             f"like, or rest on estimated energy.{_cut(len(rows), len(every), 'rows')}"
         )
         cells = [cell for row in rows for cell in (row.baseline, row.cell) if cell]
-        return self._figure("ratios", "Ratios to the baseline", caption, panels, cells)
-
-    def _row_label(self, row: Contrast) -> str:
-        assert row.baseline
-        against = self.names.value(row.baseline, self.study.comparison.by)
-        return f"{row.cell.labels['model']}: {self.names.entry(row.cell)} / {against}"
+        title = f"Ratios to {against[0] if is_one else 'the baselines'}"
+        return self._figure("ratios", title, caption, panels, cells)
 
     def _ratio_mark(self, measure: str, row: Contrast, y: int) -> Series | None:
         metric = row.basis if measure == "time" else MEASURES[measure][row.basis == "throughput"]
@@ -100,7 +102,7 @@ class Figures:
         what, name = ("Rent", "cost") if outlay == "rent_usd" else ("Energy", "energy")
         hollow = "published" if name == "cost" else "published or estimated"
         caption = (
-            "Down and to the left is better. The dashed frontier joins the choices that no other "
+            "Down and to the left is better. The frontier rings the choices that no other "
             f"beats on both means. Hollow marks are {hollow}, and never on it. {_BARS}"
             f"{_cut(len(cells), sum(len(each.places) for each in every), 'results')}"
         )
@@ -118,10 +120,8 @@ class Figures:
             )
             for place in frontier.places
         }
-        series = []
-        if len(frontier.efficient) > 1:
-            line = [points[place.cost.cell] for place in frontier.efficient]
-            series.append(Series("frontier", [Point(p.x, p.y) for p in line], "guide"))
+        line = [points[place.cost.cell] for place in frontier.efficient]
+        series = [Series("frontier", [Point(p.x, p.y) for p in line], "rings")] if line else []
         cells = _frontier_cells(frontier)
         for cell in cells:
             note = "" if is_money or cell.energy_label == "measured" else f" ({cell.energy_label})"

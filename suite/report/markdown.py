@@ -53,7 +53,7 @@ def _grid(grid: Grid) -> list[str]:
 
 def _figure(figure: Figure, picture_folder: str | None) -> Iterator[str]:
     if picture_folder:
-        yield f"![{figure.title}]({picture_folder}/{figure.name}.png)"
+        yield f"![{escaped(figure.title)}]({picture_folder}/{figure.name}.png)"
         yield escaped(figure.caption)
     else:
         yield "The picture comes with a report that is written to a file."

@@ -1,5 +1,6 @@
 """Short names that tell cells apart."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from suite.analysis.axes import MACHINE, text_of
@@ -12,15 +13,19 @@ _IN_THE_NAME = ("model", "publisher", "devices", *MACHINE)
 
 
 class Names:
-    """A machine goes by its hw until two share one, and a setting is named only where it varies."""
+    """A machine goes by its device until two share one; a setting is named only where it varies."""
 
     def __init__(self, cells: Sequence[Cell]) -> None:
-        self._machine_label = {
-            same[0].labels["hw"]: _telling_label(same)
-            for same in grouped(
-                (c for c in cells if c.ranked and not c.is_published), lambda c: c.labels["hw"]
-            )
-        }
+        ran = [cell for cell in cells if cell.ranked and not cell.is_published]
+        self._machines: dict[tuple[object, ...], str] = {}
+        for same in grouped(ran, _device):
+            is_shared = len({cell.labels["system"] for cell in same}) > 1
+            for cell in same:
+                name = cell.labels["system"] if is_shared else None
+                self._machines[_machine(cell)] = name or _device(cell)
+        # A trial that failed early knows its system, but not its device's name.
+        for (hw, system, _), name in list(self._machines.items()):
+            self._machines.setdefault((hw, system, None), name)
         self._varying = {
             (same[0].labels["model"], same[0].labels["publisher"]): [
                 name for name in telling_labels(same) if name not in _IN_THE_NAME
@@ -30,13 +35,12 @@ class Names:
 
     def machine(self, cell: Cell) -> str:
         labels = cell.labels
-        if cell.is_published:
-            name = labels["system"] or labels["hw"] or "unnamed system"
-        else:
-            name = labels[self._machine_label.get(labels["hw"], "hw")] or labels["hw"]
-        if labels["devices"] not in (None, 1):
-            name = f"{labels['devices']} \u00d7 {name}"
-        return f"{name} (published: {labels['publisher']})" if cell.is_published else str(name)
+        count = "" if labels["devices"] in (None, 1) else f"{labels['devices']} \u00d7 "
+        if not cell.is_published:
+            return count + (self._machines.get(_machine(cell)) or _device(cell))
+        device, system = _device(cell), labels["system"]
+        where = f" in {system}" if system and system.lower() != device.lower() else ""
+        return f"{count}{device}{where} (published: {labels['publisher']})"
 
     def settings(self, cell: Cell) -> str:
         varying = self._varying[cell.labels["model"], cell.labels["publisher"]]
@@ -64,9 +68,12 @@ def spelled(cell: Cell, labels: Iterable[str]) -> str:
     )
 
 
-def _telling_label(cells: list[Cell]) -> str:
-    machines = {tuple(cell.labels[name] for name in MACHINE) for cell in cells}
-    for name in ("hw", "device_name"):
-        if len({cell.labels[name] for cell in cells}) == len(machines):
-            return name
-    return "system"
+def _machine(cell: Cell) -> tuple[object, ...]:
+    return tuple(cell.labels[name] for name in MACHINE)
+
+
+def _device(cell: Cell) -> str:
+    hw, name = cell.labels["hw"], cell.labels["device_name"]
+    if hw == "cpu" and name:
+        return f"cpu ({name})"
+    return re.sub(r"^(?:(?:NVIDIA|GeForce|Tesla) )+", "", str(name or hw or "unnamed device"))

@@ -9,6 +9,7 @@ from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure as Canvas
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
@@ -53,7 +54,7 @@ class Painter:
 
     def svg(self, figure: Figure) -> str:
         text = self._save(figure, "svg", dict.fromkeys(("Date", "Creator", "Type", "Format")))
-        return text.decode()[text.index(b"<svg") :]
+        return text[text.index(b"<svg") :].decode()
 
     def png(self, figure: Figure) -> bytes:
         return self._save(figure, "png", {"Software": None})
@@ -77,7 +78,9 @@ class Painter:
         legend_columns = max(1, min(len(named), 125 // (10 + max(map(len, named), default=0))))
         height_in = 1.2 + 0.27 * len(names) if names else 3.2 * rows
         height_in += 0.22 * math.ceil(len(named) / legend_columns)
-        canvas = Canvas((_WIDTH_IN, height_in), layout="constrained")
+        canvas = Canvas(
+            (_WIDTH_IN, height_in), layout=ConstrainedLayoutEngine(w_pad=0.08, h_pad=0.08)
+        )
         for number, panel in enumerate(panels):
             axes = canvas.add_subplot(rows, columns, number + 1)
             for series in panel.series:
@@ -90,8 +93,11 @@ class Painter:
         return canvas
 
     def _look(self, series: Series) -> dict[str, Any]:
+        guide = {"color": _GUIDE, "linestyle": "--", "linewidth": 1}
         if series.style == "guide":
-            return {"color": _GUIDE, "linestyle": "--", "linewidth": 1}
+            return guide
+        if series.style == "rings":
+            return guide | {"marker": "o", "markersize": 14, "markerfacecolor": "none"}
         number = self._keys.setdefault(series.colour_key or series.name, len(self._keys))
         colour = _COLOURS[number % len(_COLOURS)]
         kin = self._kin.setdefault(number, {})  # series of one colour differ in shape and dashes
@@ -107,6 +113,8 @@ class Painter:
 
     def _plot(self, axes: Any, series: Series) -> None:
         look, points = self._look(series), series.points
+        if series.style == "line and marks":
+            look["markevery"] = max(1, len(points) // 8)
         for point in points:
             bar = {"color": look["color"], "linewidth": 1, "markersize": 6}
             if point.x_interval:
@@ -151,6 +159,6 @@ def _scale(axis: Any, set_scale: Any, set_limits: Any, values: Sequence[float], 
         axis.set_minor_formatter(NullFormatter())
         axis.set_ticks([], minor=True)
     else:
-        set_limits(min(0, low), high * 1.06 or 1)
+        set_limits(min(0, low), high * 1.08 or 1)
         axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     axis.set_major_formatter(FuncFormatter(lambda v, _: f"{v:,.0f}" if v >= 1000 else f"{v:g}"))

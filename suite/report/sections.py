@@ -39,7 +39,7 @@ def document_of(study: Study, evidence: Evidence, command: str) -> Document:
         "Cost and energy": [
             figures.frontier("rent_usd") or "No ranked run has a price, so rent is not drawn.",
             figures.frontier("energy_kwh") or "No ranked run has an energy figure.",
-            costs.training_grid([cost for cost in study.costs if cost.choice], names),
+            *costs.bill_grids([cost for cost in study.costs if cost.choice], names),
         ],
         "Buy or rent": [
             figures.buy_or_rent(),
@@ -92,19 +92,20 @@ def _comparison(study: Study, names: Names) -> Iterator[Block]:
         group.is_fair(row) and row.differences for group in comparison.best for row in group.rows
     )
     for view in ("equal", "best") if is_tuned else ("equal",):
-        yield _view_grid(_VIEW_TITLES[view], comparison.view(view), names)
+        yield _view_grid(_VIEW_TITLES[view], comparison.view(view), names, is_published=False)
         if (board := study.scoreboards.get(view)) and len(board.mix) > 1:
             yield _score_grid(board, study, names)
+    yield _view_grid("Published by others", comparison.equal, names, is_published=True)
 
 
-def _view_grid(title: str, groups: Sequence[Group], names: Names) -> Grid:
+def _view_grid(title: str, groups: Sequence[Group], names: Names, *, is_published: bool) -> Grid:
     header = (
         *("model", "machine", "settings", "runs", "samples/s", "time to target", "speed-up"),
-        *("peak memory", "verdict"),
+        *("over", "peak memory", "verdict"),
     )
     rows = []
     for group in groups:
-        for row in group.rows:
+        for row in (row for row in group.rows if row.cell.is_published == is_published):
             cell, memory = row.cell, row.cell.figures.get("peak_memory_gb")
             by_rate = (
                 "by throughput"
@@ -112,24 +113,32 @@ def _view_grid(title: str, groups: Sequence[Group], names: Names) -> Grid:
                 else ""
             )
             missed = cell.reached < len(cell.attempts) and text.reached_text(cell)
-            words = (row.verdict, by_rate, row.mismatch, missed, *text.remarks(cell))
+            remarks = [] if cell.failure else text.remarks(cell)
+            is_far = row.speedup and row.involves_published
+            words = (row.verdict, by_rate, row.mismatch, missed, *remarks)
             rows.append(
                 [
                     *(cell.labels["model"], names.machine(cell), names.settings(cell)),
                     None if cell.is_published else str(len(cell.ranked)),
                     *(text.throughput_text(cell), text.time_text(cell), text.times(row.speedup)),
+                    names.entry(row.baseline) if row.baseline and is_far else None,
                     memory and f"{number(memory.value)} GB",
                     "; ".join(dict.fromkeys(word for word in words if word)),
                 ]
             )
     note = f"{text.INTERVALS} A speed-up is over the baseline above it."
+    if is_published:
+        note = "Measured by their publishers, under their own rules: never like for like."
     return Grid(title, header, rows, note).trimmed()
 
 
 def _score_grid(board: Scoreboard, study: Study, names: Names) -> Grid:
     by = study.comparison.by
     keys = MACHINE[:2] if by in MACHINE else (by,)
-    cells = {tuple(cell.labels[key] for key in keys): cell for cell in study.comparison.cells[::-1]}
+    cells = {
+        tuple(cell.labels[key] for key in keys): cell
+        for cell in sorted(study.comparison.cells, key=lambda cell: bool(cell.ranked))
+    }
 
     def name(contender: tuple[object, ...]) -> str:
         cell = cells.get(contender)
@@ -149,7 +158,7 @@ def _score_grid(board: Scoreboard, study: Study, names: Names) -> Grid:
     mix = ", ".join(f"{model} {percent(share, 0)}" for model, share in board.mix.items())
     return Grid(
         f"Overall score against {name(board.baseline)}",
-        (by, "speed-up", "verdict", "coverage", "gaps", "warnings"),
+        ("machine" if by in MACHINE else by, "speed-up", "verdict", "coverage", "gaps", "warnings"),
         rows,
         f"The weighted geometric mean over {mix}.",
     ).trimmed()

@@ -1,0 +1,114 @@
+import pytest
+
+from suite.analysis.frontiers import frontiers
+from suite.analysis.study import study_of
+from suite.analysis.terms import Terms
+from suite.core.result import Caveat
+from suite.pricing import load_prices
+from suite.report.evidence import Evidence
+from suite.report.formats import Report
+from tests.report.made_up import everything, published, repeats, trial
+
+TOY = [Caveat("toy_workload", "Too small.")]
+
+
+def document(results, **options):
+    return Report(study_of(results, Terms(load_prices()), **options), Evidence(), "").document
+
+
+def estimated(results):
+    for result in results:
+        result.observed["energy_method"] = {"gpu": "estimated"}
+    return results
+
+
+def missed(results):
+    for result in results:
+        result.status = "target_missed"
+        del result.metrics["time_to_accuracy_s"]
+    return results
+
+
+def test_speed_and_rent_may_point_different_ways():
+    found = document(everything())
+    assert "choose H100 80GB HBM3 as the fastest (1.66x the speed of A100" in found.recommendation
+    assert "or RTX 4090 as the cheapest to rent" in found.recommendation
+    assert "Ruled out: V100-SXM2-16GB (bert_large: does not fit)." in found.findings
+    assert any("default table" in caveat for caveat in found.caveats)
+
+
+def test_one_machine_may_win_both():
+    sentence = document(repeats("v100") + repeats("a100")).recommendation
+    assert "choose A100-SXM4-80GB: it is the fastest" in sentence
+    assert "and the cheapest to rent" in sentence
+
+
+@pytest.mark.parametrize(
+    ("results", "words"),
+    [
+        (repeats("a100") + repeats("a100", system="b", speed=1.005), "no clear difference"),
+        ([trial("v100"), trial("h100")], "spread unknown"),
+        (repeats("v100", warnings=TOY) + repeats("h100", warnings=TOY), "toy workloads"),
+        (repeats("v100", "resnet18") + repeats("h100"), "like for like"),
+        (repeats("v100") + repeats("h100", dataset="other"), "like for like"),
+        ([*repeats("a100"), published(8, 99_000, 0.1)], "only one configuration"),
+        ([published(1, 1, 9), published(8, 8, 1)], "published by others"),
+        (repeats("v100", protocol="smoke") + repeats("h100", protocol="smoke"), "smoke run"),
+        (repeats("v100", "bert_large"), "does not fit"),
+        (missed(repeats("v100") + repeats("h100")), "no run reached its target"),
+        (repeats("v100") + missed(repeats("h100")), "only V100-SXM2-16GB finished"),
+        (repeats("v100") + repeats("h100", status="failed"), "only one configuration"),
+    ],
+)
+def test_nothing_is_chosen_without_evidence(results, words):
+    sentence = document(results).recommendation
+    assert words in sentence
+    assert "choose" not in sentence
+
+
+def test_tuned_settings_are_named():
+    found = document(repeats("a100", precision="bf16") + repeats("v100"), by="hw")
+    assert "each at its best settings" in found.recommendation
+    assert found.caveats[0].startswith("Not like for like: the best settings differ in precision")
+
+
+def test_a_toy_workload_does_not_outvote_a_real_one():
+    toys = repeats("v100", "resnet18", warnings=TOY, speed=99)
+    toys += repeats("a100", "resnet18", warnings=TOY)
+    found = document(toys + repeats("v100") + repeats("a100"))
+    assert found.recommendation.startswith("For resnet50, choose A100")
+    assert any("leaves out resnet18" in caveat for caveat in found.caveats)
+
+
+def test_the_mix_weighs_the_recommendation():
+    results = repeats("v100", "resnet18", speed=4) + repeats("a100", "resnet18")
+    results += repeats("v100") + repeats("a100")
+    for mix, name in (({"resnet18": 9, "resnet50": 1}, "V100"), ({"resnet50": 1}, "A100")):
+        assert f"choose {name}" in document(results, mix=mix).recommendation
+
+
+def test_the_cheapest_is_only_among_the_priced():
+    odd = repeats("h100", observed={"device_name": "Odd card"})
+    found = document(odd + repeats("a100") + repeats("v100"))
+    assert "the cheapest to rent of those with a price" in found.recommendation
+    assert any("no price for Odd card" in caveat for caveat in found.caveats)
+
+
+def test_estimated_energy_is_never_ranked():
+    assert "most frugal" in document(repeats("v100") + repeats("h100")).findings[0]
+    results = repeats("v100") + estimated(repeats("h100"))
+    found = document(results)
+    assert not found.findings
+    assert "Energy on H100 80GB HBM3 is estimated, so it is not ranked." in found.caveats
+    (frontier,) = frontiers(study_of(results, Terms()).costs, "energy_kwh")
+    assert [place.cost.cell.labels["hw"] for place in frontier.efficient] == ["v100"]
+
+
+def test_the_frontier_holds_only_what_nothing_beats():
+    first, *_, last = frontiers(study_of(everything(), Terms(load_prices())).costs, "rent_usd")
+    assert [place.cost.cell.labels["hw"] for place in first.efficient] == [
+        "h100",
+        "a100",
+        "rtx_4090",
+    ]
+    assert (len(last.places), last.efficient) == (3, [])  # the published rows
