@@ -78,3 +78,12 @@ def suite(capsys, monkeypatch):
         return status, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture
+def quick(monkeypatch, store):
+    """The overrides for a real worker process with a fake trainer, which starts in no time."""
+    from tests.support.fake_trainer import QUICK
+
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[1]))
+    return QUICK

@@ -113,6 +113,7 @@ def _observed(timeline: Timeline) -> dict[str, Any]:
         return observed
     listed_peak = spec.device.peak_tflops.get(spec.precision)
     observed |= {
+        "native_precisions": spec.device.native_precisions,
         "device_memory_gb": spec.device.memory_gb,
         "power_limit_w": spec.device.power_limit_w,
         "host_cpus": timeline.event("meter").get("host_cpus"),

@@ -56,4 +56,8 @@ def _print_outcome(sweep: "Sweep") -> None:
 
     print()
     print(trial_table(sweep.results) if sweep.parent_id else summary(sweep.results[0]))
+    if any(trial.repeat for trial in sweep.request.trials):
+        from suite.report.repeats import repeats_table
+
+        print(f"\n{repeats_table(sweep.results)}")
     print(f"\nOpen the results in MLflow: {ui_command(sweep.location)}")

@@ -5,7 +5,6 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +13,8 @@ from suite.core.imports import load
 from suite.core.privacy import NO_OUTSIDE_CONTACT
 
 
-def call_in_child(function: Callable[..., Any], *arguments: Any, show_output: bool = False) -> Any:
-    """Arguments and the return value travel as JSON, and a Refusal comes back as one."""
-    name = f"{function.__module__}:{function.__name__}"
+def call_in_child(name: str, *arguments: Any, show_output: bool = False) -> Any:
+    """`name` is an import path. Values travel as JSON, and a Refusal comes back as one."""
     with tempfile.TemporaryDirectory() as folder:
         answer_file = Path(folder, "answer.json")
         finished = subprocess.run(

@@ -14,6 +14,11 @@ COMPUTE_DTYPES = {"fp32": "float32", "tf32": "float32", "fp16": "float16", "bf16
 PRECISIONS = tuple(COMPUTE_DTYPES)
 
 
+def native_cuda_precisions(capability: tuple[int, int]) -> list[str]:
+    needed = {"fp32": (0, 0), "tf32": (8, 0), "fp16": (7, 0), "bf16": (8, 0)}
+    return [precision for precision, least in needed.items() if capability >= least]
+
+
 @dataclass(frozen=True)
 class Recipe:
     """How a model is trained on a data set. docs/configuration.md describes each field."""

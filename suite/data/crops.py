@@ -46,7 +46,7 @@ def _random_resized(
     aspect = np.exp(generator.uniform(np.log(_ASPECT_RANGE[0]), np.log(_ASPECT_RANGE[1]), shape))
     heights, widths = np.round(np.sqrt(area / aspect)), np.round(np.sqrt(area * aspect))
     fits = (heights > 0) & (heights <= height[:, None]) & (widths > 0) & (widths <= width[:, None])
-    first, found = (np.arange(len(height)), fits.argmax(axis=1)), fits.any(axis=1)
+    first, found = (np.arange(len(height)), fits.argmax(axis=1)), np.asarray(fits.any(axis=1))
 
     sizes = np.stack([height, width], axis=1)
     # When none fits: the largest central crop of an allowed aspect.

@@ -17,7 +17,7 @@ def download(name: str, files: list[dict[str, str]]) -> Path:
 
     def build(directory: Path) -> dict[str, Any]:
         print(f"Downloading {name} from {files[0]['url']}", file=sys.stderr)
-        call_in_child(fetch, name, files, str(directory), show_output=True)
+        call_in_child(f"{__name__}:fetch", name, files, str(directory), show_output=True)
         return {}
 
     return cache.find_or_build(cache.entry_name(f"download_{name}", files), build).directory

@@ -19,6 +19,7 @@ class Variant:
     memory_gb: float
     tdp_w: float
     peak_tflops: dict[str, float]  # dense, by precision
+    bandwidth_gb_s: float | None = None
 
 
 @dataclass(frozen=True)

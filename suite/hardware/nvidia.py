@@ -24,11 +24,6 @@ class Card:
     power_limit_w: float | None
     default_power_limit_w: float | None
 
-    @property
-    def native_precisions(self) -> list[str]:
-        needed = {"fp32": (0, 0), "tf32": (8, 0), "fp16": (7, 0), "bf16": (8, 0)}
-        return [precision for precision, least in needed.items() if self.capability >= least]
-
 
 def ask(function: str, *arguments: Any) -> Any:
     """An NVML answer, or None where this card or driver has none."""

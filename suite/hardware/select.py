@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from suite.core.errors import Unsupported
-from suite.core.spec import Device, TrialSpec
+from suite.core.spec import Device, TrialSpec, native_cuda_precisions
 from suite.hardware import catalog, cpu, nvidia
 
 
@@ -65,7 +65,7 @@ def _gpu_device(card: nvidia.Card, config_dir: Path | None) -> Device:
         kind="cuda",
         name=card.name,
         hw=catalog.hw_label(card.name, config_dir),
-        native_precisions=card.native_precisions,
+        native_precisions=native_cuda_precisions(card.capability),
         memory_gb=card.memory_gb,
         uuid=card.uuid,
         card_uuid=card.card_uuid,

@@ -46,9 +46,15 @@ def worker_environment(spec: TrialSpec, scratch: Path) -> dict[str, str]:
     }
     return {
         "GLIBC_TUNABLES": KEEP_FREED_MEMORY,
+        # TensorFlow turns oneDNN on by itself only for some Intel processors.
+        **({"TF_ENABLE_ONEDNN_OPTS": "1"} if spec.found_device.kind == "cpu" else {}),
         **inherited,
         **NO_OUTSIDE_CONTACT,
         "PYTHONPATH": os.pathsep.join(filter(None, [str(scratch), os.environ.get("PYTHONPATH")])),
+        # As if its environment were active: TensorFlow looks for ptxas there.
+        "PATH": os.pathsep.join(
+            [str(Path(interpreter(spec)).parent), os.environ.get("PATH", os.defpath)]
+        ),
         "PYTHONSAFEPATH": "1",
         "PYTHONFAULTHANDLER": "1",
         "PYTHONUNBUFFERED": "1",

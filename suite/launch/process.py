@@ -44,7 +44,7 @@ class Worker:
         with theirs, (self.directory / LOG_FILE).open("wb") as output:
             self._process = subprocess.Popen(
                 [python, "-m", "suite.worker", *map(str, files), "--supervised"],
-                stdin=theirs,
+                stdin=theirs.fileno(),
                 stdout=output,
                 stderr=subprocess.STDOUT,
                 env=worker_environment(spec, self._scratch),

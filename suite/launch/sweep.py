@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from suite.config.request import Request, Trial
@@ -46,6 +47,16 @@ class Sweep:
         finally:
             if self.store and self.parent_id:
                 self.store.end_sweep(self.parent_id, self.status)
+        if self.store and self.parent_id:
+            self._attach_report(self.store, self.parent_id)
+
+    def _attach_report(self, store: "Store", parent_id: str) -> None:
+        from suite.report.attach import attach_report
+
+        try:
+            attach_report(store, parent_id, self.results)
+        except Refusal as refusal:
+            note(f"The trials are stored, but their report is not attached. {refusal}")
 
     @property
     def status(self) -> str:
@@ -68,6 +79,10 @@ class Sweep:
 
         check_available(trial.spec.dataset)
         grid_g_per_kwh(trial.spec.energy)
+        if trial.spec.energy.wall_log:
+            from suite.measure.wall import check_wall_log
+
+            check_wall_log(Path(trial.spec.energy.wall_log))
         return trial, None
 
     def _run_one(self, trial: Trial, refusal: Refusal | None) -> Result:

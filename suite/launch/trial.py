@@ -86,7 +86,7 @@ def store_refused(trial: Trial, refusal: Refusal, open_store: OpenStore) -> Resu
     )
     store.start_trial(result)
     with tempfile.TemporaryDirectory() as folder:
-        write_artifacts(Path(folder), trial.spec, trial.config, result)
+        write_artifacts(Path(folder), trial.spec, trial.config, result, [])
         store.end_trial(result, artifacts=Path(folder))
     return result
 
@@ -136,10 +136,14 @@ def _probe(spec: TrialSpec, batch_size: int) -> float | None:
 
 def _store(store: "Store", opened: Result, trial: Trial, spec: TrialSpec, worker: Worker) -> Result:
     worker.stop()
+    if spec.energy.wall_log:
+        from suite.measure.wall import record_wall_power
+
+        record_wall_power(Path(spec.energy.wall_log), worker.log, worker.events)
     result, curves = summarize(spec, worker.events)
     kept = ("run_id", "started_at", "sweep_id", "command")
     result = replace(result, **{name: getattr(opened, name) for name in kept})
-    write_artifacts(worker.directory, spec, trial.config, result)
+    write_artifacts(worker.directory, spec, trial.config, result, worker.events)
     try:
         store.end_trial(result, curves, worker.directory)
     except Refusal as refusal:

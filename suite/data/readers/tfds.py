@@ -10,7 +10,9 @@ from suite.data.pack import Facts, ImageFile, write_files
 
 
 def read(source: Path | None, options: dict[str, Any], directory: Path) -> Facts:
-    facts: Facts = call_in_child(export, source and str(source), options, str(directory))
+    facts: Facts = call_in_child(
+        f"{__name__}:export", source and str(source), options, str(directory)
+    )
     return facts
 
 

@@ -1,7 +1,4 @@
-"""Switches the CPU kernel for convolutions whose output is one pixel.
-
-See suite.trainers.lightning.kernels for why, and nets.layers.Conv for the kernel.
-"""
+"""Switches the CPU kernel of suite.trainers.small_maps on and off."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,7 +10,7 @@ from suite.trainers.keras.nets.layers import Conv
 
 def _switch(layers: list[Conv], on: bool) -> None:
     for layer in layers:
-        layer.one_pixel_kernel = on
+        layer.small_map_kernel = on
 
 
 def use_cpu_kernels(net: keras.Model) -> None:
@@ -24,7 +21,7 @@ def use_cpu_kernels(net: keras.Model) -> None:
 
 @contextmanager
 def plain_kernels(net: keras.Model) -> Iterator[None]:
-    tuned = [layer for layer in net.layers if getattr(layer, "one_pixel_kernel", False)]
+    tuned = [layer for layer in net.layers if getattr(layer, "small_map_kernel", False)]
     _switch(tuned, False)
     try:
         yield

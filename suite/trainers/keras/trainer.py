@@ -5,6 +5,7 @@ wait for them, and leave no way to evaluate after a number of samples.
 """
 
 import math
+import os
 import traceback
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
@@ -111,6 +112,7 @@ class KerasTrainer:
             "compiled": self._compiled,
             "compile_fallback": self._compile_fallback,
             "layout": "channels_last",
+            "onednn": os.environ.get("TF_ENABLE_ONEDNN_OPTS", "default"),
             "params": sum(math.prod(variable.shape) for variable in learned),
             "trainable_params": sum(math.prod(v.shape) for v in self.net.trainable_variables),
         }

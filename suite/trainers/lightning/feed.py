@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 import torch
-from torchvision.io import ImageReadMode, decode_jpeg
+import torchvision.io
 
 from suite.data.images import open_rgb
 from suite.data.splits import Array, FileSplit, PixelSplit
@@ -51,7 +51,8 @@ class DeviceLoader(HostLoader):
 
     def __call__(self, selection: Selection) -> PendingBatch:
         split, rows, boxes, labels = selection
-        if isinstance(split, FileSplit):
+        # torchvision has announced the removal of its decoders; the host's then serves.
+        if isinstance(split, FileSplit) and hasattr(torchvision.io, "decode_jpeg"):
             assert boxes is not None
             files = [_file_or_pixels(split, row) for row in rows.tolist()]
             return partial(self._decode, files, boxes.tolist(), self._stage(labels))
@@ -80,7 +81,8 @@ class DeviceLoader(HostLoader):
         self, files: list[torch.Tensor], boxes: list[list[float]], labels: torch.Tensor | None
     ) -> Batch:
         jpegs = [file for file in files if file.ndim == 1]
-        decoded = iter(decode_jpeg(jpegs, ImageReadMode.RGB, self._device) if jpegs else [])
+        mode = torchvision.io.ImageReadMode.RGB
+        decoded = iter(torchvision.io.decode_jpeg(jpegs, mode, self._device) if jpegs else [])
         images = [next(decoded) if file.ndim == 1 else file.to(self._device) for file in files]
         crops = torch.cat(
             [self._crop(image, box) for image, box in zip(images, boxes, strict=True)]

@@ -1,34 +1,47 @@
-"""A faster CPU kernel for convolutions whose output is one pixel.
-
-Small images shrink to one pixel in a network's last stage. oneDNN's backward pass has no fast path
-for that shape, and can take most of a step. The same sum is one matrix product over the taps that
-touch the image: outputs and gradients are unchanged.
-"""
+"""The CPU kernel of suite.trainers.small_maps, put into torchvision's own layers."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from typing import Any
 
 import torch
 
+from suite.trainers.small_maps import patches
 
-class OnePixelConv2d(torch.nn.Conv2d):
+
+class SmallMapConv2d(torch.nn.Conv2d):
+    """Holds the plan for the one input size that its place in the network gives it."""
+
+    side: int
+    taps: slice
+    output_side: int
+    picks: torch.Tensor
+
     def forward(self, input: torch.Tensor) -> torch.Tensor:
-        (height, width), (kernel, _), (stride, _) = input.shape[2:], self.kernel_size, self.stride
-        pad = kernel // 2
-        if max(height, width) > stride:
+        if input.shape[2:] != (self.side, self.side):
             return super().forward(input)
-        taps = self.weight[:, :, pad : pad + height, pad : pad + width]
-        pixels = input[:, :, : taps.shape[2], : taps.shape[3]]
-        output = torch.nn.functional.linear(
-            pixels.permute(0, 2, 3, 1).flatten(1), taps.permute(0, 2, 3, 1).flatten(1), self.bias
-        )
-        return output[:, None, None, :].permute(0, 3, 1, 2)
+        pixels = input.permute(0, 2, 3, 1).flatten(1, 2)
+        if self.picks.numel() > 1:
+            pixels = self.picks.expand(len(input), -1, -1).bmm(pixels)
+        matrix = self.weight.permute(0, 2, 3, 1)[:, self.taps, self.taps].flatten(1)
+        inputs = pixels.reshape(len(input), self.output_side, self.output_side, -1)
+        return torch.nn.functional.linear(inputs, matrix, self.bias).permute(0, 3, 1, 2)
 
 
-def use_cpu_kernels(net: torch.nn.Module) -> None:
-    for layer in net.modules():
-        if type(layer) is torch.nn.Conv2d and _is_square_and_centred(layer):
-            layer.__class__ = OnePixelConv2d
+def use_cpu_kernels(net: torch.nn.Module, image_size: int) -> None:
+    def convert(layer: Any, inputs: tuple[torch.Tensor], _output: torch.Tensor) -> None:
+        side = inputs[0].shape[2]
+        if small := patches(side, layer.kernel_size[0], layer.stride[0]):
+            layer.__class__ = SmallMapConv2d
+            layer.side, layer.taps, layer.output_side = side, small.taps, small.output_side
+            layer.picks = torch.from_numpy(small.picks)
+
+    with ExitStack() as hooks, torch.no_grad():
+        for layer in net.modules():
+            if type(layer) is torch.nn.Conv2d and _is_square_and_centred(layer):
+                hooks.enter_context(layer.register_forward_hook(convert))
+        net.eval()(torch.zeros(1, 3, image_size, image_size))
+    net.train()
 
 
 def _is_square_and_centred(layer: torch.nn.Conv2d) -> bool:
@@ -44,11 +57,11 @@ def _is_square_and_centred(layer: torch.nn.Conv2d) -> bool:
 @contextmanager
 def plain_kernels(net: torch.nn.Module) -> Iterator[None]:
     """FLOPs are counted on the network as published, so that they are the same on every device."""
-    tuned = [layer for layer in net.modules() if type(layer) is OnePixelConv2d]
+    tuned = [layer for layer in net.modules() if type(layer) is SmallMapConv2d]
     for layer in tuned:
         layer.__class__ = torch.nn.Conv2d  # type: ignore[assignment]
     try:
         yield
     finally:
         for layer in tuned:
-            layer.__class__ = OnePixelConv2d
+            layer.__class__ = SmallMapConv2d

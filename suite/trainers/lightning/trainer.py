@@ -62,7 +62,7 @@ class LightningTrainer:
         layout = torch.channels_last if self._layout == "channels_last" else torch.contiguous_format
         self.net = build_net(spec).to(memory_format=layout)
         if not self._on_gpu:
-            use_cpu_kernels(self.net)
+            use_cpu_kernels(self.net, spec.recipe.image_size)
         self.module = Module(spec, Objective(spec, self.net, layout))
         self._load_initial_weights()
 

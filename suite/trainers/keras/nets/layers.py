@@ -6,6 +6,7 @@ import keras
 import tensorflow as tf
 
 from suite.core.spec import Recipe
+from suite.trainers.small_maps import patches
 
 
 class Conv(keras.layers.Layer):
@@ -14,7 +15,7 @@ class Conv(keras.layers.Layer):
     def __init__(self, name: str, filters: int, size: int, stride: int, depthwise: bool) -> None:
         super().__init__(name=name)
         self.filters, self.size, self.stride, self.depthwise = filters, size, stride, depthwise
-        self.one_pixel_kernel = False
+        self.small_map_kernel = False
 
     def build(self, shape: tuple[int, ...]) -> None:
         kernel_shape = (self.size, self.size, shape[3], 1 if self.depthwise else self.filters)
@@ -26,12 +27,15 @@ class Conv(keras.layers.Layer):
 
     def call(self, x: tf.Tensor) -> tf.Tensor:
         kernel, pad = tf.convert_to_tensor(self.kernel), self.size // 2
-        _, height, width, _ = x.shape
-        if self.one_pixel_kernel and max(height, width) <= self.stride:
-            taps = kernel[pad : pad + height, pad : pad + width]
-            matrix = tf.reshape(taps, (-1, self.filters))
-            pixels = tf.reshape(x[:, : taps.shape[0], : taps.shape[1]], (-1, matrix.shape[0]))
-            return tf.reshape(pixels @ matrix, (-1, 1, 1, self.filters))
+        if self.small_map_kernel and (small := patches(x.shape[1], self.size, self.stride)):
+            pixels = tf.reshape(x, (-1, x.shape[1] * x.shape[2], x.shape[3]))
+            if small.picks.size > 1:
+                pixels = tf.constant(small.picks, x.dtype) @ pixels
+            if small.taps != slice(0, self.size):
+                kernel = kernel[small.taps, small.taps]
+            matrix = tf.reshape(kernel, (-1, self.filters))
+            output = tf.reshape(pixels, (-1, matrix.shape[0])) @ matrix
+            return tf.reshape(output, (-1, small.output_side, small.output_side, self.filters))
         padding = "SAME"
         if self.stride > 1:
             x, padding = pad_evenly(x, pad), "VALID"

@@ -1,0 +1,94 @@
+"""Where one run's time went, what held it back, and what to try."""
+
+from dataclasses import dataclass
+
+from suite.analysis.warnings import INPUT_BOUND_SHARE, MIN_STEP_AT_PEAK_S
+from suite.core.errors import Refusal
+from suite.core.result import Result
+from suite.core.units import number, percent
+
+BUSY_SHARE = 0.7  # below it, a device is mostly waiting to be given work
+
+
+@dataclass(frozen=True)
+class Explanation:
+    seconds: dict[str, float]  # by phase; they do not overlap
+    verdict: str  # input-bound, overhead-bound or compute-bound
+    because: str
+    advice: list[str]
+
+
+def explain(result: Result) -> Explanation:
+    metrics = result.metrics
+    if "train_s" not in metrics:
+        why = "is a published result" if result.source == "published" else f"is {result.status}"
+        raise Refusal(
+            f"Run {result.run_id[:8]} has no timings: it {why}. {result.reason or ''}".strip()
+        )
+    seconds = {
+        "start-up": metrics["startup_s"],
+        "compile": metrics["compile_s"],
+        "calibration": metrics["calibration_s"],
+        "data wait": metrics["data_wait_s"],
+        "compute": metrics["train_s"] - metrics["data_wait_s"],
+        "evaluation": metrics.get("eval_s", 0.0),
+    }
+    verdict, because = _verdict(result)
+    return Explanation(seconds, verdict, because, _advice(result, verdict, seconds))
+
+
+def _verdict(result: Result) -> tuple[str, str]:
+    metrics = result.metrics
+    if metrics["data_wait_share"] > INPUT_BOUND_SHARE:
+        return (
+            "input-bound",
+            f"the device waited for data {percent(metrics['data_wait_share'], 0)} of the time",
+        )
+    if "mfu" in metrics and result.batch_size:
+        step_s = result.batch_size / (result.accumulate or 1) / metrics["throughput"]
+        if (at_peak_s := step_s * metrics["mfu"]) < MIN_STEP_AT_PEAK_S and metrics["mfu"] < 0.25:
+            return (
+                "overhead-bound",
+                f"a step takes {number(step_s * 1000)} ms, of which its arithmetic needs {number(at_peak_s * 1000, 2)} ms",
+            )
+    if (busy := metrics.get("device_utilisation", 1)) < BUSY_SHARE:
+        return (
+            "overhead-bound",
+            f"the device was busy only {percent(busy, 0)} of the time, with data at hand",
+        )
+    return "compute-bound", "the device had data and work nearly all the time"
+
+
+def _advice(result: Result, verdict: str, seconds: dict[str, float]) -> list[str]:
+    advice = []
+    if verdict == "input-bound":
+        if result.feed == "jpeg":
+            advice.append(
+                "dataset.feed=decoded caches pixels; it is a different workload, so use it on every machine."
+            )
+        advice.append("Give the trial more cores, or put SUITE_CACHE on a faster disk.")
+        advice.append("dataset=synthetic shows what the device does when it is never starved.")
+    elif verdict == "overhead-bound":
+        advice.append("batch_size=auto finds a batch that keeps the device busier.")
+        advice.append(
+            "A larger model, such as model=resnet50, measures the hardware and not the framework."
+        )
+    elif result.precision == "fp32":
+        faster = [name for name in result.observed.get("native_precisions", []) if name != "fp32"]
+        advice += [
+            f"precision={name} is native to this device, and usually faster." for name in faster
+        ]
+    if (
+        verdict != "input-bound"
+        and not result.compile
+        and not result.observed.get("compile_fallback")
+    ):
+        is_xla_on_cpu = result.framework == "keras" and result.hw == "cpu"
+        advice += (
+            []
+            if is_xla_on_cpu
+            else ["compile=true fuses small operations, at the cost of compiling first."]
+        )
+    if seconds["evaluation"] > 0.2 * seconds["compute"]:
+        advice.append("Evaluation takes much of the clock; train_time_to_accuracy_s leaves it out.")
+    return [*advice, "profile=true stores a trace of every operation."]

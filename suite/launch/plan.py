@@ -1,0 +1,138 @@
+"""What a request's cells would need, worked out without their devices or their data."""
+
+import tempfile
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+from suite.analysis import estimate
+from suite.analysis.estimate import Footprint, Machine, Plan, PlannedCell
+from suite.analysis.prices import Prices, cost_range
+from suite.config.request import Request, Trial
+from suite.core.child import call_in_child
+from suite.core.errors import Refusal, Unsupported
+from suite.core.spec import Device, PreparedData, TrialSpec
+from suite.data.prepare import check_available, find_original
+from suite.hardware import catalog
+from suite.hardware.select import check_request_fits, find_device, system_label
+
+_SURVEY = "suite.trainers.lightning.footprint:survey"
+_USABLE_MEMORY_SHARE = 0.9
+
+
+def plan(request: Request, prices: Prices) -> Plan:
+    repeats = Counter(id(trial.config) for trial in request.trials)
+    shaped = [replace(t, spec=replace(t.spec, data=_expected_data(t.spec))) for t in request.cells]
+    footprints, local_cpu = _survey(shaped)
+    planned = []
+    for trial in shaped:
+        for device, bandwidth_gb_s in _devices(trial.spec, request.config_dir):
+            spec = replace(trial.spec, device=device)
+            cell = _described(trial, device, repeats[id(trial.config)])
+            planned.append(cell)
+            try:
+                check_available(spec.dataset)
+                if device is None:
+                    raise Unsupported(f"hw={spec.hw} is not here, and its file lists no variants.")
+                check_request_fits(spec if device.kind == "cpu" else replace(spec, threads=None))
+            except Refusal as refusal:
+                cell.valid, cell.reason = False, str(refusal)
+                continue
+            if (footprint := footprints.get(_network_key(trial))) and not spec.batch_search:
+                machine = Machine(False, device.peak_tflops, bandwidth_gb_s)
+                _estimate(cell, spec, footprint, local_cpu if device.kind == "cpu" else machine)
+            system = spec.system or system_label(device)
+            if cell.time_s and (
+                cost := cost_range(prices, cell.hw, device.name, *cell.time_s, system=system)
+            ):
+                cell.cost_usd, cell.price_source = (cost.low_usd, cost.high_usd), cost.source
+    return Plan(planned, estimate.total(planned, "time_s"), estimate.total(planned, "cost_usd"))
+
+
+def _described(trial: Trial, device: Device | None, repeats: int) -> PlannedCell:
+    spec = trial.spec
+    return PlannedCell(
+        command=trial.command,
+        model=spec.model.name,
+        dataset=spec.dataset.name,
+        framework=spec.framework,
+        hw=device.hw if device else spec.hw,
+        device=device.name if device else None,
+        precision=spec.precision,
+        protocol=spec.protocol.name,
+        batch_size=None if spec.batch_search else spec.batch_size,
+        repeats=repeats,
+    )
+
+
+def _estimate(cell: PlannedCell, spec: TrialSpec, footprint: Footprint, machine: Machine) -> None:
+    cell.memory_gb = estimate.memory_gb(spec, footprint, machine.on_cpu)
+    cell.device_memory_gb = spec.found_device.memory_gb
+    if limit_gb := cell.device_memory_gb:
+        own_limit_gb = spec.memory_limit_gb if machine.on_cpu else None
+        cell.fits = cell.memory_gb <= (own_limit_gb or _USABLE_MEMORY_SHARE * limit_gb)
+    cell.throughput = estimate.throughput(spec, footprint, machine)
+    if cell.throughput and (spec.prepared.train_samples or spec.protocol.name != "full"):
+        low, high = estimate.duration_s(spec, cell.throughput, machine.on_cpu)
+        cell.time_s = (low * cell.repeats, high * cell.repeats)
+
+
+def _expected_data(spec: TrialSpec) -> PreparedData:
+    """The prepared copy's counts if there is one, else the published set's, else none."""
+    options = spec.dataset.options
+    counts = {split: options.get(f"{split}_samples", 0) for split in ("train", "eval")}
+    classes = options.get("classes")
+    is_readable = not spec.dataset.path or Path(spec.dataset.path).exists()
+    if not spec.dataset.synthetic and is_readable and (entry := find_original(spec.dataset)):
+        counts, classes = entry.facts["samples"], classes or entry.facts["classes"]
+    return PreparedData(None, "", "", classes or 10, counts["train"], counts["eval"])
+
+
+def _devices(spec: TrialSpec, config_dir: Path | None) -> list[tuple[Device | None, float | None]]:
+    """The device that is here, or else every variant of the one named; with its bandwidth."""
+    entry = catalog.entries(config_dir).get(spec.hw)
+    try:
+        device = find_device(spec, config_dir)
+    except Unsupported:
+        return [
+            (
+                Device(
+                    "cuda",
+                    v.name,
+                    spec.hw,
+                    list(v.peak_tflops),
+                    v.memory_gb,
+                    peak_tflops=v.peak_tflops,
+                ),
+                v.bandwidth_gb_s,
+            )
+            for v in (entry.variants if entry else [])
+        ] or [(None, None)]
+    entry = catalog.entry_for(device.name, config_dir)
+    variant = entry.variant_named(device.name) if entry else None
+    return [(device, variant.bandwidth_gb_s if variant else None)]
+
+
+def _network_key(trial: Trial) -> tuple[str | None, int, int]:
+    net = trial.config["model"]["nets"].get("lightning")
+    return net, trial.spec.recipe.image_size, trial.spec.prepared.classes
+
+
+def _survey(trials: list[Trial]) -> tuple[dict[tuple[str | None, int, int], Footprint], Machine]:
+    """The PyTorch network stands for both frameworks: the pair is the same network."""
+    specs = {
+        key: replace(trial.spec, model=replace(trial.spec.model, net=key[0]))
+        for trial in trials
+        if (key := _network_key(trial))[0]
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        files = [Path(folder, f"{number}.json") for number in range(len(specs))]
+        for file, spec in zip(files, specs.values(), strict=True):
+            spec.write(file)
+        found = call_in_child(_SURVEY, [str(file) for file in files])
+    footprints = [Footprint(**values) for values in found["footprints"]]
+    # The narrow types' own peaks are not measured, so a CPU is planned at its fp32 peak.
+    peaks = dict.fromkeys(("fp32", "bf16", "fp16"), found["cpu_tflops"])
+    return dict(zip(specs, footprints, strict=True)), Machine(
+        True, peaks, found["cpu_bandwidth_gb_s"]
+    )

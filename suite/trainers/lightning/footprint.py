@@ -1,0 +1,63 @@
+"""What a network costs per sample, read from a two-sample step on the CPU. For `suite plan`."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from suite.core.spec import TrialSpec
+from suite.hardware.cpu import usable_cores
+from suite.trainers.lightning.flops import flops_per_sample
+from suite.trainers.lightning.trainer import build_net
+
+
+def survey(spec_files: list[str]) -> dict[str, Any]:
+    """Each spec's footprint, and this CPU's own peaks."""
+    torch.set_num_threads(usable_cores())
+    matrix, block = torch.randn(1024, 1024), torch.ones(2**25)
+    copy = block.clone()
+    return {
+        "footprints": [_footprint(TrialSpec.read(Path(file))) for file in spec_files],
+        "cpu_tflops": 2 * 1024**3 / _best_s(lambda: matrix @ matrix) / 1e12,
+        "cpu_bandwidth_gb_s": 2 * block.nbytes / _best_s(lambda: copy.copy_(block)) / 1e9,
+    }
+
+
+def _best_s(work: Any) -> float:
+    times_s = []
+    for _ in range(5):
+        start = time.perf_counter()
+        work()
+        times_s.append(time.perf_counter() - start)
+    return min(times_s)
+
+
+def _footprint(spec: TrialSpec) -> dict[str, float]:
+    net, size = build_net(spec), spec.recipe.image_size
+    weights = {weight.untyped_storage().data_ptr() for weight in net.state_dict().values()}
+    saved: dict[int, torch.Tensor] = {}
+    outputs_bytes: list[int] = []
+
+    def keep(tensor: torch.Tensor) -> torch.Tensor:
+        if (address := tensor.untyped_storage().data_ptr()) not in weights:
+            saved[address] = tensor
+        return tensor
+
+    leaves = [layer for layer in net.modules() if not any(layer.children())]
+    hooks = [
+        layer.register_forward_hook(lambda _l, _i, output: outputs_bytes.append(output.nbytes))
+        for layer in leaves
+    ]
+    with torch.autograd.graph.saved_tensors_hooks(keep, lambda tensor: tensor):
+        net(torch.zeros(2, 3, size, size))
+    for hook in hooks:
+        hook.remove()
+    return {
+        "params": sum(parameter.numel() for parameter in net.parameters()),
+        "trainable_params": sum(p.numel() for p in net.parameters() if p.requires_grad),
+        "flops": flops_per_sample(net, size),
+        "saved_bytes": sum(tensor.untyped_storage().nbytes() for tensor in saved.values()) / 2,
+        "largest_bytes": max(outputs_bytes) / 2,
+        "output_bytes": sum(outputs_bytes) / 2,
+    }

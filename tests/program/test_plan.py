@@ -1,0 +1,56 @@
+import json
+
+import pytest
+
+
+def test_a_sweep_is_planned_without_its_devices_or_data(suite, tmp_path):
+    words = (
+        "model=resnet50",
+        "hw=v100,a100,h100",
+        "precision=fp32,fp16,bf16",
+        "batch_size=256",
+        "repeats=2",
+    )
+    status, output, _ = suite("plan", *words, "--json")
+    plan = json.loads(output)
+    cells = {(cell["device"], cell["precision"]): cell for cell in plan["cells"]}
+    assert (status, plan["basis"]) == (0, "estimate")
+    assert "no native bf16" in cells["V100 SXM2 16 GB", "bf16"]["reason"]
+    # Lambda ran 256 images at a time in fp16 on this card, and only 128 in fp32.
+    assert [cells["V100 SXM2 16 GB", precision]["fits"] for precision in ("fp16", "fp32")] == [
+        True,
+        False,
+    ]
+    published = {
+        ("V100 SXM2 16 GB", "fp32"): 369,
+        ("V100 SXM2 16 GB", "fp16"): 833,
+        ("A100 SXM 80 GB", "fp16"): 1582,
+        ("H100 PCIe 80 GB", "fp16"): 1866,
+        ("H100 SXM 80 GB", "fp16"): 2616,
+    }
+    for key, rate in published.items():
+        slow, fast = cells[key]["throughput"]
+        assert slow < rate < fast < 6 * slow
+        shortest_s, longest_s = cells[key]["time_s"]
+        assert 2 * 40 * 9469 / fast < shortest_s < longest_s
+    a100 = cells["A100 SXM 80 GB", "fp16"]
+    assert 0 < a100["cost_usd"][0] < a100["cost_usd"][1]
+    assert a100["price_source"]
+    assert plan["time_s"][1] > plan["time_s"][0] > 0
+    assert [path.name for path in tmp_path.iterdir()] == ["tmp"]
+
+
+def test_the_table_labels_its_estimates_and_names_what_is_not_valid(suite):
+    output = suite("plan", "dataset=digits,imagenet")[1]
+    assert all(
+        part in output for part in ("time (estimate)", "likely", "no price", "Not valid: imagenet")
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("framework", ["lightning", "keras"])
+def test_the_memory_estimate_is_within_a_fifth_of_the_measured_peak(suite, store, framework):
+    words = ("dataset=synthetic", "batch_size=40", "protocol=smoke", f"framework={framework}")
+    (cell,) = json.loads(suite("plan", *words, "--json")[1])["cells"]
+    suite(*words)
+    assert cell["memory_gb"] == pytest.approx(store.results()[0].metrics["peak_memory_gb"], rel=0.2)

@@ -1,0 +1,78 @@
+import json
+import socket
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+
+from suite.core.errors import Refusal
+from suite.core.result import Caveat
+from suite.store import tracking
+from suite.store.filters import parse_filters
+from suite.store.location import Location
+from tests.support.results import measured
+
+
+def test_a_result_comes_back_whole_and_unknowns_are_absent(store):
+    result = measured(
+        throughput=5, target=0.9, system="o'brien's <box>, 2", warnings=[Caveat("long", "é" * 7000)]
+    )
+    store.add(result)
+    (read,) = store.results()
+    assert read == replace(result, started_at=read.started_at)
+    assert set(store.client.get_run(result.run_id).data.metrics) == {"throughput"}
+
+
+def test_filters_take_lists_and_keep_text_as_text(store, monkeypatch):
+    monkeypatch.setattr(tracking, "_PAGE_SIZE", 2)
+    for seed, (hw, system) in enumerate([("a100", "a, b"), ("v100", "x' or '1"), ("h100", "c")]):
+        store.add(measured(hw=hw, system=system, seed=seed, experiment=f"e{seed % 2}"))
+
+    def seeds(*words):
+        return [result.seed for result in store.results(parse_filters(words))]
+
+    assert seeds() == seeds("batch_size=128", "compile=True") == [0, 1, 2]
+    assert seeds("hw=h100,a100") == seeds("experiment=e0") == [0, 2]
+    assert (seeds("system=a, b"), seeds("system=x' or '1"), seeds("seed=x")) == ([0], [1], [])
+
+
+def test_looking_creates_no_store(suite, tmp_path):
+    assert json.loads(suite("runs", "--json")[1]) == []
+    assert suite("ui")[0] == suite("explain")[0] == 2
+    assert not (tmp_path / "mlruns").exists()
+
+
+def test_the_environment_names_the_store(suite, new_store, monkeypatch):
+    elsewhere = new_store("else where")
+    elsewhere.add(measured())
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", elsewhere.location.uri)
+    assert len(json.loads(suite("runs", "--json")[1])) == 1
+
+
+def test_a_store_that_is_down_is_named_without_its_password(monkeypatch):
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        location = Location.resolve(f"http://ann:secret@127.0.0.1:{closed.getsockname()[1]}")
+        with pytest.raises(Refusal, match=r"store at http://127\.0\.0\.1") as refusal:
+            tracking.Store(location)
+    assert "secret" not in str(refusal.value)
+
+
+def test_a_newer_format_is_refused_not_misread(store):
+    store.add(result := measured())
+    store.client.set_tag(result.run_id, "suite.format", "2")
+    with pytest.raises(Refusal, match="newer release"):
+        store.results()
+
+
+@pytest.mark.system
+def test_eight_processes_on_an_empty_store_give_one_experiment():
+    program = (
+        "from suite.store.tracking import Store, Result; Store().add(Result('resnet18', 'ok'))"
+    )
+    processes = [subprocess.Popen([sys.executable, "-c", program]) for _ in range(8)]
+    assert [process.wait() for process in processes] == [0] * 8
+    store = tracking.Store()
+    assert (len(store.results()), sorted(store.experiments().values())) == (8, ["Default", "suite"])

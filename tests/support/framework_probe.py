@@ -1,0 +1,85 @@
+"""Exercises one framework's real trainer in a process of its own, and saves what it saw.
+
+python -m tests.support.framework_probe FRAMEWORK FOLDER, where FOLDER holds one spec file per case.
+"""
+
+import pickle
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from suite.core.imports import load
+from suite.core.protocols import Step
+from suite.core.spec import TrialSpec
+from tests.support.fake_trainer import FakeClock, record, then_forever
+
+
+def logits_of(trainer, framework):
+    batch = next(trainer.task.eval_batches())
+    if framework == "keras":
+        return trainer.module.objective.logits(batch, training=False).numpy()
+    batch = batch()
+    logits = trainer.net.eval() and trainer.module.objective.logits(batch.images, batch.boxes)
+    trainer.net.train()
+    return logits.detach().float().numpy()
+
+
+def updates(trainer, spec):
+    """Throw-away steps and a reset, as in a trial; then two real updates at different rates."""
+    export = load(f"suite.trainers.{spec.framework}.weights:export_weights")
+    seen = {
+        "initial": export(trainer.net),
+        "logits": logits_of(trainer, spec.framework),
+        "losses": [],
+        "updated": [],
+    }
+
+    def steps():
+        yield Step(trainer.task.throwaway_batch(training=True), 0.1)
+        seen.update(flops=trainer.flops_per_sample(), observed=trainer.observe())
+        trainer.take_loss_sum()
+        trainer.reset()
+        seen["after_reset"] = export(trainer.net)
+        feed = trainer.task.train_feed()
+        for lr in (spec.peak_lr, spec.peak_lr / 3):
+            yield Step(next(feed), lr)
+            seen["losses"].append(trainer.take_loss_sum())
+            seen["updated"].append(export(trainer.net))
+        seen["score"] = trainer.task.score(trainer.predict(trainer.task.eval_batches()))
+
+    trainer.fit(steps())
+    return seen
+
+
+def timing(trainer, spec, folder):
+    """Time passes only inside the framework's own step: 5 s for each of the first three, then 0.1 s."""
+    clock, durations = FakeClock(), then_forever([0, 5, 5, 5, 0.1])
+    owner, name = (
+        (trainer, "_train_step") if spec.framework == "keras" else (trainer.module, "_update")
+    )
+    step = getattr(owner, name)
+    setattr(owner, name, lambda data: (step(data), clock.advance(next(durations))))
+    trainer.matmul = lambda size: lambda: clock.advance(1)
+    return record(spec, trainer, folder, clock)[0].metrics
+
+
+def main(framework, folder):
+    for file in sorted(folder.glob("*.json")):
+        spec = TrialSpec.read(file)
+        trainer_class = load(spec.trainer)
+        trainer_class.claim_device(spec, 1)
+        trainer = trainer_class(spec, 1)
+        seen = timing(trainer, spec, folder) if file.stem == "timing" else updates(trainer, spec)
+        file.with_suffix(".pickle").write_bytes(pickle.dumps(seen))
+
+
+def distance(ours, theirs, start):
+    """How far apart two updates are, as a share of the update."""
+    apart = sum(np.square(ours[name] - theirs[name], dtype=float).sum() for name in start)
+    moved = sum(np.square(theirs[name] - start[name], dtype=float).sum() for name in start)
+    return float(np.sqrt(apart / moved))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], Path(sys.argv[2]))
