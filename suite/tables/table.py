@@ -10,6 +10,8 @@ from pathlib import Path
 from suite.core.errors import Refusal
 from suite.tables.numbers import decimal_marks, is_missing, parse_number
 
+_OPEN_TO_DOUBT = re.compile(r"(?<![\d.,])[1-9]\d{0,2}[.,]\d{3}(?!\d)")
+
 
 def column_key(title: str) -> str:
     """'USD per hour', 'usd-per-hour' and ' USD_PER_HOUR ' are all usd_per_hour."""
@@ -41,6 +43,8 @@ class Table:
 
     def decimal(self, text: str, index: int | None = None) -> str | None:
         """How to read a 1,234 or 1.234 in `text`: as its column does, else as the table does."""
+        if not _OPEN_TO_DOUBT.search(text):
+            return "."
         for scope in (index, None):
             if scope not in self._marks:
                 span = slice(None) if scope is None else slice(scope, scope + 1)
