@@ -43,6 +43,12 @@ def is_zip(path: Path) -> bool:
         return False
 
 
+def starts_like_bundle(path: Path) -> bool:
+    """By the name of its first entry, which even a bundle that was cut short still has."""
+    with path.open("rb") as file:
+        return file.read(64)[30:].startswith((b"runs/", MANIFEST.encode()))
+
+
 def bundle_results(path: Path) -> list[Result]:
     """A bundle's trials, oldest first, once all of it has been checked. No store is touched."""
     with open_bundle(path) as runs:

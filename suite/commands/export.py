@@ -1,0 +1,47 @@
+"""Packs runs, with their curves and artifacts, into a bundle that another store can import."""
+
+from dataclasses import asdict
+from pathlib import Path
+from shlex import quote
+
+from suite.commands.arguments import Parser
+from suite.core.errors import Refusal
+from suite.report.table import print_json, printable
+from suite.store.filters import FILTER_KEYS, parse_filters
+from suite.store.location import Location
+
+
+def main(arguments: list[str]) -> int:
+    parser = Parser("export", __doc__)
+    parser.add_argument("file", metavar="FILE", help="the bundle to write, such as a100.zip")
+    parser.add_filters()
+    parser.add_argument("--force", action="store_true", help="replace FILE, whatever it holds")
+    options = parser.read(arguments)
+    words = [options.file, *options.filters]
+    files = [word for word in words if "=" not in word or word.split("=")[0] not in FILTER_KEYS]
+    if not files:
+        raise Refusal("Name the bundle to write, as in: suite export a100.zip")
+    words.remove(files[0])
+    path, filters = Path(files[0]).expanduser(), parse_filters(words)
+    location = Location.resolve(options.store)
+    if not location.exists:
+        raise Refusal(f"There are no runs in {location}. Make one with: python -m suite")
+    if path.is_dir() or path.resolve() == location.database_file:
+        raise Refusal(f"{path} is a folder or the store itself. Name a new file, such as a100.zip.")
+
+    from suite.store.exporting import export_bundle
+    from suite.store.tracking import Store
+
+    exported = export_bundle(Store(location), path, filters, force=options.force)
+    size = path.stat().st_size
+    if options.json:
+        print_json({"file": str(path), "bytes": size, **asdict(exported)})
+        return 0
+    counts = f"trials: {exported.trials:,}, sweeps: {exported.sweeps:,}"
+    lines = [
+        f"Wrote {path} ({counts}; {size / 1000:,.0f} kB).",
+        *exported.notes,
+        f"On the other machine: suite import {quote(path.name)}",
+    ]
+    print("\n".join(map(printable, lines)))
+    return 0

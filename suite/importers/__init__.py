@@ -1,0 +1,1 @@
+"""Other people's published results, read into Results. A parser per publisher."""

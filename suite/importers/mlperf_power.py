@@ -1,0 +1,66 @@
+"""The energy of an MLPerf run, from the power logs beside it."""
+
+from pathlib import Path
+
+from suite.core.errors import Refusal
+from suite.importers.mlperf_log import Entry, Run, entries
+
+_KEYS = (
+    *("power_measurement_start", "power_reading", "power_measurement_stop"),
+    *("conversion_eff", "interconnect_power_est"),
+)
+
+
+class EnergyUnknown(Exception):
+    """The logs are readable, and give no energy. The message says why."""
+
+
+def energy_j(run: Run) -> dict[str, float]:
+    """By component: the nodes, which are metered, and the switches, which are estimated."""
+    folder = run.path.parent / "power" / run.path.stem
+    if not (nodes := sorted(folder.glob("node_*.txt"))):
+        raise EnergyUnknown(f"{run.path.name} has no power log")
+    watts = {"nodes": sum(map(_node_w, nodes))}
+    if switches := sorted(folder.glob("sw_*.txt")):
+        watts["switches"] = sum(map(_switch_w, switches))
+    return {component: mean_w * run.time_s for component, mean_w in watts.items()}
+
+
+def _read(path: Path) -> tuple[list[Entry], dict[str, Entry]]:
+    """The entries in time order, and the last of each key."""
+    log = sorted(entries(path, _KEYS), key=lambda entry: entry.time_s)
+    return log, {entry.key: entry for entry in log}
+
+
+def _amount(path: Path, entry: Entry) -> float:
+    if entry.number is None or entry.number < 0:
+        raise Refusal(f"{path}, line {entry.line}: {entry.key} is not a number of 0 or more.")
+    return entry.number
+
+
+def _efficiency(path: Path, last: dict[str, Entry]) -> float:
+    return _amount(path, last["conversion_eff"]) if "conversion_eff" in last else 1.0
+
+
+def _node_w(path: Path) -> float:
+    """Each reading counts for the time since the one before it."""
+    log, last = _read(path)
+    start, stop = last.get("power_measurement_start"), last.get("power_measurement_stop")
+    name = f"{path.parent.name}/{path.name}"
+    if not start:
+        raise EnergyUnknown(f"{name} has no power_measurement_start")
+    joules, previous_s = 0.0, start.time_s
+    for entry in log[log.index(start) : log.index(stop) if stop else None]:
+        if entry.key == "power_reading":
+            joules += _amount(path, entry) * (entry.time_s - previous_s)
+            previous_s = entry.time_s
+    if not joules:
+        raise EnergyUnknown(f"the measurement window of {name} holds no reading")
+    return _efficiency(path, last) * joules / ((stop.time_s if stop else previous_s) - start.time_s)
+
+
+def _switch_w(path: Path) -> float:
+    log, last = _read(path)
+    if not (estimates := [entry for entry in log if entry.key == "interconnect_power_est"]):
+        raise EnergyUnknown(f"{path.parent.name}/{path.name} has no interconnect_power_est")
+    return _efficiency(path, last) * _amount(path, estimates[0])

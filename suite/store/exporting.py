@@ -1,0 +1,189 @@
+"""Takes runs out of a store, whole, and packs them into a bundle."""
+
+import hashlib
+import json
+import math
+import re
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+from suite import __version__
+from suite.core.errors import Refusal
+from suite.core.result import Result
+from suite.store import bundle, schema
+from suite.store.filters import Filters, matches
+from suite.store.inventory import Stored, inventory
+from suite.store.portable import PortableRun, travels
+from suite.store.scrub import Scrubber, own_homes, own_names
+from suite.store.tracking import Store
+
+_COMPARED_BY = ("model", "dataset", "hw", "framework", "recipe")
+
+
+@dataclass
+class Exported:
+    trials: int = 0
+    sweeps: int = 0
+    notes: list[str] = field(default_factory=list)
+
+
+def export_bundle(store: Store, path: Path, filters: Filters, *, force: bool = False) -> Exported:
+    """The file appears only when it is complete, and has been read back."""
+    stored = inventory(store)
+    if path.exists() and not force:
+        _check_nothing_is_lost(path, stored)
+    matching = [run for run in stored if run.result and matches(run.result, filters)]
+    trials = [run for run in matching if run.result and run.result.status != "running"]
+    if not trials:
+        raise Refusal(
+            f"There are no {'matching ' if filters else ''}finished runs in {store.location}. "
+            "See them with: suite runs"
+        )
+    parent_ids = {run.result.sweep_id for run in trials if run.result}
+    sweeps = {run.run_id: run for run in stored if not run.result and run.run_id in parent_ids}
+    exported = Exported(len(trials), len(sweeps))
+    if running := len(matching) - len(trials):
+        exported.notes.append(f"{running} still running, and left out. Export again later.")
+    results = [run.result for run in trials if run.result]
+    identities = {run.run_id: run.identity for run in (*sweeps.values(), *trials)}
+    runs = (
+        _portable(store, run, identities, exported.notes) for run in (*sweeps.values(), *trials)
+    )
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".suite-export-", dir=path.parent) as folder:
+            draft = Path(folder, path.name)
+            _write(draft, runs, _scrubber(results), exported.notes)
+            bundle.bundle_results(draft)
+            draft.replace(path)
+    except OSError as error:
+        raise Refusal(f"Cannot write {path}: {error.strerror}. Choose another place.") from None
+    return exported
+
+
+def _check_nothing_is_lost(path: Path, stored: list[Stored]) -> None:
+    try:
+        identities = {result.run_id for result in bundle.bundle_results(path)}
+    except Refusal:
+        cause = "is not a sound bundle"
+    else:
+        if identities <= {run.identity for run in stored}:
+            return
+        cause = "holds runs that this store lacks"
+    raise Refusal(f"{path} exists, and {cause}. Choose another name, or add --force.")
+
+
+def _scrubber(results: list[Result]) -> Scrubber:
+    labels = {str(getattr(result, name)) for result in results for name in _COMPARED_BY}
+    labels |= {str(result.observed.get("device_name")) for result in results}
+    return Scrubber(own_names(), own_homes(), labels)
+
+
+def _portable(
+    store: Store, stored: Stored, identities: dict[str, str], notes: list[str]
+) -> PortableRun:
+    info, data, result = stored.run.info, stored.run.data, stored.result
+    implied = {**schema.tags_of(result), **schema.parameters_of(result)} if result else {}
+    curves = {
+        name: [point for point in store.curve(stored.run_id, name) if math.isfinite(point[2])]
+        for name in data.metrics
+        if not result or name not in result.metrics
+    }
+    if result:
+        metrics = {name: value for name, value in result.metrics.items() if math.isfinite(value)}
+        sweep_id = identities.get(result.sweep_id or "")
+        result = replace(result, run_id=stored.identity, sweep_id=sweep_id, metrics=metrics)
+    tags = {key: value for key, value in data.tags.items() if travels(key) and key not in implied}
+    if description := tags.get(schema.DESCRIPTION_TAG):
+        tags[schema.DESCRIPTION_TAG] = re.sub(
+            r"\b[0-9a-f]{32}\b", lambda found: identities.get(found[0], found[0]), description
+        )
+    return PortableRun(
+        identity=stored.identity,
+        name=info.run_name,
+        experiment=stored.experiment,
+        status=info.status,
+        started_ms=info.start_time,
+        ended_ms=info.end_time,
+        result=result,
+        tags=tags,
+        params={key: value for key, value in data.params.items() if key not in implied},
+        curves=curves,
+        artifacts=partial(_artifacts, store, stored, notes),
+    )
+
+
+def _artifacts(store: Store, stored: Stored, notes: list[str], empty: Path) -> Path:
+    uri, database = urlsplit(stored.run.info.artifact_uri), store.location.database_file
+    if uri.scheme not in ("", "file"):
+        with store.reaching():
+            if store.client.list_artifacts(stored.run_id):
+                return Path(store.client.download_artifacts(stored.run_id, "", str(empty)))
+        return empty
+    # MLflow keeps absolute paths, which no longer hold once a store's folder has been moved.
+    places = [Path(url2pathname(uri.path))]
+    places += [database.parent / "artifacts" / stored.run_id / "artifacts"] if database else []
+    found = next((place for place in places if place.is_dir()), None)
+    if not found and stored.result and stored.result.command:
+        notes.append(f"Run {stored.run_id[:8]} has no artifacts at {places[0]}.")
+    return found or empty
+
+
+def _write(path: Path, runs: Iterator[PortableRun], scrubber: Scrubber, notes: list[str]) -> None:
+    digests = {}
+    with zipfile.ZipFile(path, "w") as archive:
+        for number, run in enumerate(runs):
+            for name, data in _files(run, scrubber, notes):
+                _add(archive, f"runs/{number}/{name}", data)
+                digests[f"runs/{number}/{name}"] = hashlib.sha256(data).hexdigest()
+        manifest = {
+            "format": bundle.BUNDLE_FORMAT,
+            "version": bundle.BUNDLE_VERSION,
+            "suite_version": __version__,
+            "sha256": digests,
+        }
+        _add(archive, bundle.MANIFEST, _json(manifest))
+
+
+def _add(archive: zipfile.ZipFile, name: str, data: bytes) -> None:
+    # A log that repeats one line could shrink past the limit on expansion that readers keep.
+    is_repetitive = len(data) > 2**20 and len(zlib.compress(data)) * bundle.MAX_EXPANSION < len(
+        data
+    )
+    entry = zipfile.ZipInfo(name)
+    entry.external_attr = 0o644 << 16
+    archive.writestr(entry, data, zipfile.ZIP_STORED if is_repetitive else zipfile.ZIP_DEFLATED)
+
+
+def _json(values: Any) -> bytes:
+    """NaN, which JSON lacks, becomes null."""
+    return json.dumps(json.loads(json.dumps(values), parse_constant=lambda _: None)).encode()
+
+
+def _files(run: PortableRun, scrubber: Scrubber, notes: list[str]) -> Iterator[tuple[str, bytes]]:
+    yield "run.json", _json(scrubber.value(run.to_json()))
+    if run.curves:
+        yield "curves.json", _json(run.curves)
+    with tempfile.TemporaryDirectory() as empty:
+        folder = run.artifacts(Path(empty)) if run.artifacts else Path(empty)
+        for file in sorted(path for path in folder.rglob("*") if not path.is_dir()):
+            name, data = scrubber.text(file.relative_to(folder).as_posix()), None
+            if file.is_symlink() or not file.is_file() or not bundle.is_safe_name(name):
+                cause = "it is not a plain file with a plain name"
+            elif file.stat().st_size > bundle.MAX_FILE_BYTES:
+                cause = f"it is over {bundle.MAX_FILE_BYTES >> 20} MB"
+            else:
+                data = scrubber.file(name, file.read_bytes())
+                cause = "it may name a user or a home folder, and cannot be rewritten"
+            if data is None:
+                notes.append(f"Left out {name} of run {run.name}: {cause}.")
+            else:
+                yield f"artifacts/{name}", data

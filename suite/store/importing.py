@@ -1,0 +1,200 @@
+"""Writes runs into a store: each once, and all of them or none.
+
+MLflow has no transaction that spans runs. So runs are first written whole under a kind that no
+command lists, and are released only when all are there.
+"""
+
+import hashlib
+import re
+import shutil
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from filelock import FileLock
+
+from suite.core.errors import Refusal
+from suite.core.result import Result
+from suite.store import schema
+from suite.store.inventory import STAGED, Stored, inventory
+from suite.store.portable import IDENTITY_TAG, PortableRun
+from suite.store.tracking import Store
+
+# isort: split
+# After tracking, which switches MLflow's telemetry off before MLflow loads.
+from mlflow.entities import Metric, Param
+
+_RUN_LINK = re.compile(r"(?:experiments/\w+/runs/)?\b([0-9a-f]{32})\b")
+
+
+@dataclass
+class Imported:
+    """Results as stored, with their run ids here."""
+
+    added: list[Result] = field(default_factory=list)
+    updated: list[Result] = field(default_factory=list)
+    already_there: int = 0
+    sweeps: int = 0
+
+
+def import_runs(
+    store: Store,
+    runs: Sequence[PortableRun],
+    progress: Callable[[int, int], None] = lambda _done, _total: None,
+) -> Imported:
+    with _sole_importer(store):
+        # Left by an import that was killed. On a server, another machine may be at work on it.
+        mine = {run.identity for run in runs}
+        for leftover in inventory(store, staged=True):
+            if store.location.database_file or leftover.identity in mine:
+                _discard(store, leftover.run_id)
+        return _Import(store, inventory(store)).run(runs, progress)
+
+
+def _sole_importer(store: Store) -> FileLock:
+    if database := store.location.database_file:
+        return FileLock(f"{database}.import.lock")
+    name = hashlib.sha256(f"{Path.home()} {store.location}".encode()).hexdigest()[:16]
+    return FileLock(Path(tempfile.gettempdir(), f"suite-import-{name}.lock"))
+
+
+def _discard(store: Store, run_id: str) -> None:
+    with store.reaching():
+        store.client.delete_run(run_id)
+    if database := store.location.database_file:
+        shutil.rmtree(database.parent / "artifacts" / run_id, ignore_errors=True)
+
+
+def _is_same(run: PortableRun, other: Result | None) -> bool:
+    """Given one identity. Equal published figures for two devices are two results."""
+    if not (run.result and other and other.source == "published"):
+        return True
+    return run.result.hw == other.hw or None in (run.result.hw, other.hw)
+
+
+def _improved(run: PortableRun, old: Result) -> Result | None:
+    """A published result with what this import adds or corrects, or None when that is nothing."""
+    if not (new := run.result) or new.source != "published":
+        return None
+    labels = {
+        name: value
+        for name in schema.PARAMETERS
+        if (value := getattr(new, name)) not in (None, getattr(old, name))
+        and (getattr(old, name) is None or name in run.stated)
+    }
+    has_figures = set(new.metrics) - set(old.metrics) or (run.stated and new.metrics != old.metrics)
+    if has_figures and set(new.metrics) >= set(old.metrics):
+        labels |= {"metrics": new.metrics, "observed": new.observed, "warnings": new.warnings}
+    if "publisher" in run.stated and new.observed["publisher"] != old.observed.get("publisher"):
+        labels |= {"origin": new.origin, "observed": new.observed}
+    return replace(old, **labels) if labels else None
+
+
+class _Import:
+    def __init__(self, store: Store, stored: list[Stored]) -> None:
+        self._store, self._client = store, store.client
+        self._stored: dict[str, list[Stored]] = defaultdict(list)
+        for run in stored:
+            self._stored[run.identity].append(run)
+        self._ids = {run.identity: run.run_id for run in stored}
+        self._experiment_ids = {run.run_id: run.run.info.experiment_id for run in stored}
+        self._created: list[tuple[str, PortableRun]] = []
+        self._superseded: list[str] = []
+        self._finished_since: list[tuple[str, PortableRun]] = []
+        self._imported = Imported()
+
+    def run(self, runs: Sequence[PortableRun], progress: Callable[[int, int], None]) -> Imported:
+        wanted = self._plan(runs)
+        experiments = {n: self._store.experiment_id(n) for n in {run.experiment for run in wanted}}
+        try:
+            with self._store.reaching():
+                for done, run in enumerate(wanted):
+                    progress(done, len(wanted))
+                    self._stage(run, experiments[run.experiment])
+                for run_id, run in self._finished_since:
+                    self._fill(run_id, run)
+                self._release()
+        except BaseException:
+            with suppress(Refusal):  # a store that is down; the next import clears them
+                for run_id, _ in reversed(self._created):
+                    _discard(self._store, run_id)
+            raise
+        with self._store.reaching():
+            for run_id in self._superseded:
+                self._client.delete_run(run_id)
+        return self._imported
+
+    def _plan(self, runs: Sequence[PortableRun]) -> list[PortableRun]:
+        """Parents first, since their trials point at them."""
+        wanted: dict[str, list[PortableRun]] = defaultdict(list)
+        # Of two copies of a sweep, the one that has ended has the report.
+        for run in sorted(runs, key=lambda run: (bool(run.result), run.status == "RUNNING")):
+            old = next((s for s in self._stored[run.identity] if _is_same(run, s.result)), None)
+            if any(_is_same(run, other.result) for other in wanted.get(run.identity, [])):
+                self._imported.already_there += bool(run.result)
+            elif old is None:
+                wanted[run.identity].append(run)
+                self._imported.added += [run.result] if run.result else []
+                self._imported.sweeps += not run.result
+            elif old.result and (better := _improved(run, old.result)):
+                # MLflow cannot change a parameter, so the run is written anew.
+                wanted[run.identity].append(replace(run, result=better))
+                self._superseded.append(old.run_id)
+                self._imported.updated.append(better)
+            elif run.result:
+                self._imported.already_there += 1
+            elif old.run.info.status == "RUNNING" != run.status and old.identity != old.run_id:
+                self._finished_since.append((old.run_id, run))
+        return [run for same in wanted.values() for run in same]
+
+    def _stage(self, run: PortableRun, experiment_id: str) -> None:
+        tags = {schema.FORMAT_TAG: str(schema.STORE_FORMAT), "mlflow.runName": run.name[:250]}
+        if result := run.result:
+            result.sweep_id = self._ids[result.sweep_id] if result.sweep_id else None
+            result.experiment, result.started_at = run.experiment, run.started_ms / 1000
+            tags |= schema.tags_of(replace(result, name=run.name[:250]))
+        tags = {**_clipped(run.tags), **tags, schema.KIND_TAG: STAGED, IDENTITY_TAG: run.identity}
+        run_id = self._client.create_run(experiment_id, run.started_ms, tags).info.run_id
+        self._created.append((run_id, run))
+        self._ids[run.identity], self._experiment_ids[run_id] = run_id, experiment_id
+        if result:
+            result.run_id = run_id
+        self._fill(run_id, run)
+
+    def _fill(self, run_id: str, run: PortableRun) -> None:
+        params, time_ms = _clipped(run.params), run.ended_ms or run.started_ms
+        metrics = [
+            Metric(name, value, round(unix_time * 1000), step)
+            for name, curve in run.curves.items()
+            for step, unix_time, value in curve
+        ]
+        if run.result:
+            params |= schema.parameters_of(run.result)
+            metrics += [Metric(*item, time_ms, 0) for item in run.result.metrics.items()]
+        if run.artifacts:
+            with tempfile.TemporaryDirectory() as folder:
+                self._client.log_artifacts(run_id, str(run.artifacts(Path(folder))))
+        self._client.log_batch(run_id, metrics, [Param(*item) for item in params.items()])
+        if run.status != "RUNNING":
+            self._client.set_terminated(run_id, run.status, run.ended_ms or int(time.time() * 1000))
+
+    def _release(self) -> None:
+        for run_id, run in (*self._finished_since, *self._created):
+            if description := run.tags.get(schema.DESCRIPTION_TAG):
+                self._store.describe(run_id, _RUN_LINK.sub(self._relinked, description))
+        for run_id, run in self._created:
+            self._client.set_tag(run_id, schema.KIND_TAG, "trial" if run.result else "sweep")
+
+    def _relinked(self, link: re.Match[str]) -> str:
+        if not (run_id := self._ids.get(link[1])):
+            return link[0]
+        page = f"experiments/{self._experiment_ids[run_id]}/runs/{run_id}"
+        return run_id if link[0] == link[1] else page
+
+
+def _clipped(values: dict[str, str]) -> dict[str, str]:
+    return {key: value[: schema.MAX_VALUE_CHARS] for key, value in values.items()}
