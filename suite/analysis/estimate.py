@@ -78,7 +78,7 @@ _GPU_CONTEXT_GB = 0.6
 _TENSORS_IN_FLIGHT = 4
 # A step costs its FLOPs at the peak, plus this many passes over its layers' outputs at the memory's
 # bandwidth. The two ends bracket Lambda's published ResNet-50 rates on the V100, A100 and H100.
-_FAST = {"flops": 1.0, "passes": 3, "least_step_s": 0.0005}
+_FAST = {"flops": 1.0, "passes": 5, "least_step_s": 0.0005}
 _SLOW = {"flops": 1.6, "passes": 24, "least_step_s": 0.03}
 _START_S = (8, 40)
 _COMPILE_S = (20, 300)

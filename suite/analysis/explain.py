@@ -8,6 +8,8 @@ from suite.core.result import Result
 from suite.core.units import number, percent
 
 BUSY_SHARE = 0.7  # below it, a device is mostly waiting to be given work
+LOW_MFU = 0.25
+HANDOVER_S = 0.001
 
 
 @dataclass(frozen=True)
@@ -38,23 +40,18 @@ def explain(result: Result) -> Explanation:
 
 
 def _verdict(result: Result) -> tuple[str, str]:
-    metrics = result.metrics
-    if metrics["data_wait_share"] > INPUT_BOUND_SHARE:
-        return (
-            "input-bound",
-            f"the device waited for data {percent(metrics['data_wait_share'], 0)} of the time",
-        )
-    if "mfu" in metrics and result.batch_size:
-        step_s = result.batch_size / (result.accumulate or 1) / metrics["throughput"]
-        if (at_peak_s := step_s * metrics["mfu"]) < MIN_STEP_AT_PEAK_S and metrics["mfu"] < 0.25:
-            return (
-                "overhead-bound",
-                f"a step takes {number(step_s * 1000)} ms, of which its arithmetic needs {number(at_peak_s * 1000, 2)} ms",
-            )
+    metrics, waiting = result.metrics, result.metrics["data_wait_share"]
+    step_s = (result.batch_size or 1) / (result.accumulate or 1) / metrics["throughput"]
+    # A wait shorter than this is the cost of handing a batch over, not of reading it.
+    if waiting > INPUT_BOUND_SHARE and waiting * step_s > HANDOVER_S:
+        return "input-bound", f"the device waited for data {percent(waiting, 0)} of the time"
+    if (mfu := metrics.get("mfu", 1)) < LOW_MFU and step_s * mfu < MIN_STEP_AT_PEAK_S:
+        step_ms, needed_ms = number(step_s * 1000), number(step_s * mfu * 1000, 2)
+        return "overhead-bound", f"a step takes {step_ms} ms, and its arithmetic {needed_ms} ms"
     if (busy := metrics.get("device_utilisation", 1)) < BUSY_SHARE:
         return (
             "overhead-bound",
-            f"the device was busy only {percent(busy, 0)} of the time, with data at hand",
+            f"the device was busy only {percent(busy, 0)} of the time",
         )
     return "compute-bound", "the device had data and work nearly all the time"
 

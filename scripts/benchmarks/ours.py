@@ -1,0 +1,41 @@
+"""suite's own trainer, feed and recorder, as the worker runs them, under the outside stopwatch."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from benchmarks.turns import Contestant, Stopwatch
+from suite.core.events import EventWriter
+from suite.core.imports import load
+from suite.core.protocols import Step
+from suite.core.spec import Protocol, TrialSpec
+from suite.hardware.cpu import usable_cores
+from suite.launch.environment import worker_environment
+from suite.measure.recorder import Recorder
+from suite.trainers import small_maps
+
+
+def contestant(spec: TrialSpec, loop: str = f"{__name__}:train", **variables: str) -> Contestant:
+    return Contestant(loop, spec, {**worker_environment(spec, Path.cwd()), **variables})
+
+
+def train(spec: TrialSpec, stopwatch: Stopwatch) -> None:
+    spec = replace(spec, protocol=Protocol("throughput", min_time_s=1e9))
+    trainer_class = load(spec.trainer)
+    trainer_class.claim_device(spec, usable_cores())
+    trainer = trainer_class(spec, usable_cores())
+    events, fit = EventWriter(Path(f"events-{id(trainer)}.jsonl")), trainer.fit
+
+    def watched(steps: Iterable[Step]) -> Iterator[Step]:
+        for step in steps:
+            yield step
+            if step.lr:  # the throw-away steps have none
+                stopwatch.step_ended()
+
+    trainer.fit = lambda steps: fit(watched(steps))
+    Recorder(spec, trainer, events).run()
+
+
+def train_with_stock_kernels(spec: TrialSpec, stopwatch: Stopwatch) -> None:
+    small_maps.MAX_OUTPUT_SIDE = 0
+    train(spec, stopwatch)

@@ -1,0 +1,87 @@
+"""Training loops that take turns on the machine, a second or so at a time.
+
+Each loop lives in its own process and is timed by the same stopwatch, from the end of one step to
+the end of a later one. Short turns cancel the drift of a shared machine.
+"""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from suite.core.imports import load
+from suite.core.spec import TrialSpec
+
+WARM_UP_STEPS = 3
+_LET_THREADS_SLEEP_S = 0.05
+
+
+@dataclass(frozen=True)
+class Contestant:
+    loop: str  # import path of a function of the spec and a Stopwatch
+    spec: TrialSpec
+    environment: Mapping[str, str]
+    folder: str = ""  # of image files, for the loops that read them themselves
+
+
+class Stopwatch:
+    def __init__(self, steps_per_turn: int) -> None:
+        self._steps_per_turn, self._left = steps_per_turn, WARM_UP_STEPS
+        self._answers = os.fdopen(os.dup(1), "w", buffering=1)
+        os.dup2(2, 1)  # the frameworks' own output goes to the log
+        self._start = time.perf_counter()
+
+    def step_ended(self) -> None:
+        self._left -= 1
+        if self._left == 0:
+            print(time.perf_counter() - self._start, file=self._answers)
+            if not sys.stdin.readline():
+                os._exit(0)
+            self._left, self._start = self._steps_per_turn, time.perf_counter()
+
+
+def race(
+    contestants: dict[str, Contestant], rounds: int, steps_per_turn: int
+) -> dict[str, list[float]]:
+    """Each contestant's samples per second, by round."""
+    with ExitStack() as stack:
+        processes = {}
+
+        def wait_for(name: str) -> float:
+            if not (answer := processes[name].stdout.readline()):
+                sys.exit(f"{name} failed:\n{Path(f'{name}.log').read_text()[-3000:]}")
+            return float(answer)
+
+        for name, contestant in contestants.items():
+            contestant.spec.write(spec_file := Path(f"{name}.json"))
+            words = [contestant.loop, str(spec_file), str(steps_per_turn), contestant.folder]
+            process = subprocess.Popen(
+                [sys.executable, "-m", __name__, *words],
+                env=contestant.environment,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=stack.enter_context(Path(f"{name}.log").open("w")),
+                text=True,
+                bufsize=1,
+            )
+            processes[name] = stack.enter_context(process)
+            wait_for(name)
+
+        rates: dict[str, list[float]] = {name: [] for name in contestants}
+        for number in range(rounds):
+            for name in list(contestants)[:: -1 if number % 2 else 1]:
+                time.sleep(_LET_THREADS_SLEEP_S)
+                print(file=processes[name].stdin)
+                rates[name].append(
+                    steps_per_turn * contestants[name].spec.batch_size / wait_for(name)
+                )
+    return rates
+
+
+if __name__ == "__main__":
+    stopwatch = Stopwatch(int(sys.argv[3]))
+    load(sys.argv[1])(TrialSpec.read(Path(sys.argv[2])), stopwatch, *filter(None, sys.argv[4:]))
