@@ -10,6 +10,8 @@ from suite.core.errors import Refusal
 from suite.core.result import Curves, Result
 from suite.tables.text import read_text
 
+MAX_RESULTS = 20_000  # in one import
+
 
 @dataclass
 class Finding:

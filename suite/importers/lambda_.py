@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from suite.core.errors import Refusal
-from suite.importers.finding import Finding, published
+from suite.importers.finding import MAX_RESULTS, Finding, published
 from suite.importers.names import device_in, precision_in
 from suite.tables.read import find_tables
 from suite.tables.table import Row, Table
@@ -28,7 +28,9 @@ def holds_batch_sizes(path: Path) -> bool:
 
 def read_table(table: Table) -> list[Finding]:
     path = table.path
-    models = [name for name in table.columns if name not in (*_FACTS, "unnamed_0")]
+    models = [name for name in table.columns if _is_model(name, table)]
+    if len(models) * len(table.rows) > MAX_RESULTS:
+        raise Refusal(f"{path} has over {MAX_RESULTS:,} figures, the limit of an import. Split it.")
     figures = [{model: row.number(model) for model in models} for row in table.rows]
     _refuse_batch_sizes(path, [value for row in figures for value in row.values() if value])
     batch_rows = _batch_rows(path)
@@ -38,9 +40,18 @@ def read_table(table: Table) -> list[Finding]:
         ran = {model: value for model, value in throughputs.items() if value and value != -1}
         blanks += len(throughputs) - len(ran)
         findings += [_finding(row, model, ran, batch_rows.get(_label(row))) for model in ran]
-    if blanks and findings:
+    if not findings:
+        raise Refusal(f"{path}, line {table.line}: no row gives a throughput.")
+    if blanks:
         findings[0].notes.append(f"{path.name}: cells without a result, left out: {blanks}.")
     return findings
+
+
+def _is_model(column: str, table: Table) -> bool:
+    """A column of remarks, which users add, is none."""
+    if column in (*_FACTS, "unnamed_0"):
+        return False
+    return column in _MODELS or any((row.text(column) or "")[:1].isdigit() for row in table.rows)
 
 
 def _label(row: Row) -> str:

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from suite.core.errors import Refusal
 from suite.importers import dawnbench, lambda_, mlperf, vendor_table
-from suite.importers.finding import Finding
+from suite.importers.finding import MAX_RESULTS, Finding
 from suite.store.bundle import is_zip, starts_like_bundle
 from suite.tables.read import find_tables
 from suite.tables.text import MAX_TEXT_MB, decode, read_text
 
-MAX_RESULTS = 20_000
+MAX_LINES = 20_000
 _TABLE_SUFFIXES = (".csv", ".tsv", ".md", ".markdown", ".json")
 _FORMATS = (
     "a bundle from suite export, MLPerf Training logs (result_*.txt), one of Lambda's CSVs, a "
@@ -106,6 +106,11 @@ def _findings(
         if not dawnbench.is_entry(text) or dawnbench.is_inference(text):
             return None
         return _dawnbench(path, path.with_suffix(".tsv"), sources)
+    if text.count("\n") > MAX_LINES:
+        start = text[: text.find("\n", 2**16)]
+        if named or any(find_tables(path, start, p.is_header) for p in (lambda_, vendor_table)):
+            raise Refusal(f"{path} has over {MAX_LINES:,} lines, a table's limit. Split it.")
+        return None
     if tables := find_tables(path, text, lambda_.is_header):
         throughputs = path.with_name(path.name.replace("bs", "throughput"))
         if lambda_.holds_batch_sizes(path) and (not named or throughputs in others):

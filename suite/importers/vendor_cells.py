@@ -32,6 +32,7 @@ _RATE_UNIT = r"([a-z]+) ?(?:/|per ) ?(s|sec|secs|second)\b|\b([if]ps)\b"
 _PER_DEVICE = rf"(?:/|per[ _-]) ?{_DEVICE_WORDS}\b"
 _RATE = re.compile(rf"~? ?({NUMERAL}) ?(k )?(?:{_RATE_UNIT})? ?({_PER_DEVICE})?")
 _PHASE = re.compile(r"[,;/ ]*phase ?(\d)(?!\d)[:= ]*")
+_MAX_CELL_CHARS = 500
 _IMAGES = ("img", "imgs", "image", "ips", "fps")
 
 Values = dict[str, Any]
@@ -52,6 +53,8 @@ class Column:
     def read(self, cell: str, decimal: str | None) -> Values:
         if self.role is None or is_missing(cell):
             return {}
+        if len(cell) > _MAX_CELL_CHARS:
+            raise ValueError(f"the cell has over {_MAX_CELL_CHARS} characters")
         if self.role in _READERS:
             text = " ".join(cell.lower().split())
             return _READERS[self.role](cell if self.role == "device" else text, self, decimal)

@@ -8,7 +8,7 @@ from statistics import median
 from suite.core.errors import Refusal
 from suite.tables.moments import unix_times
 from suite.tables.read import find_tables
-from suite.tables.table import Row, Table
+from suite.tables.table import Row, Table, column_key
 from suite.tables.text import read_text
 
 MAX_LOG_MB = 50
@@ -37,7 +37,11 @@ def read_wall_log(path: Path) -> list[tuple[float, float]]:
             "with a line such as: timestamp,power_w"
         )
     # A logger that is restarted writes its header again.
-    return sorted(point for table in tables for point in _points(table))
+    if not (points := sorted(point for table in tables for point in _points(table))):
+        raise Refusal(
+            f"{path}, line {tables[0].line}: no reading follows the header. Start the logger first."
+        )
+    return points
 
 
 def _is_header(columns: list[str]) -> bool:
@@ -79,6 +83,8 @@ def _points(table: Table) -> list[tuple[float, float]]:
     units = _WATTS_PER_UNIT if powers else _JOULES_PER_UNIT
     unit = next((word for word in units if word in _words(table.columns[column])), None)
     rows = [row for row in table.rows if (row.text(column) or "err").lower() not in _NO_READING]
+    if rows and (below := column_key(rows[0].cells[column])) in units:  # a row of units
+        unit, rows = below, rows[1:]
     amounts = [_amount(row, column, unit, units) for row in rows]
     if not rows:
         return []

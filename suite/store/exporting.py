@@ -66,7 +66,7 @@ def export_bundle(store: Store, path: Path, filters: Filters, *, force: bool = F
             draft.replace(path)
     except OSError as error:
         raise Refusal(f"Cannot write {path}: {error.strerror}. Choose another place.") from None
-    return exported
+    return replace(exported, notes=list(dict.fromkeys(exported.notes)))
 
 
 def _check_nothing_is_lost(path: Path, stored: list[Stored]) -> None:
@@ -133,7 +133,7 @@ def _artifacts(store: Store, stored: Stored, notes: list[str], empty: Path) -> P
     places += [database.parent / "artifacts" / stored.run_id / "artifacts"] if database else []
     found = next((place for place in places if place.is_dir()), None)
     if not found and stored.result and stored.result.command:
-        notes.append(f"Run {stored.run_id[:8]} has no artifacts at {places[0]}.")
+        notes.append(f"The artifacts of some trials are missing from {places[0].parent.parent}.")
     return found or empty
 
 

@@ -23,11 +23,8 @@ _PART = r"[\w.@+-]+"
 _PATH_START = r"(?:(?<![\w.<\\])|(?<=\\[nt]|-[IL]))"
 _PATH = rf"{_PATH_START}(?:{_SLASH}{_PART})++"
 _WINDOWS_HOME = r"\b[A-Za-z]:(?:\\\\?|/)Users(?:\\\\?|/)[\w.-]+"
-# Encoded data and bundled libraries, in which any short word occurs by chance.
-_OPAQUE = re.compile(
-    r'(base64,[\w+/=\s]++|"bdata": ?"[^"]*+"'
-    r"|<script[^>]*+>\s*+/\*\*[\s*]*+plotly\.js(?s:.*?)</script>)"
-)
+# Encoded pictures, in which any short word occurs by chance.
+_OPAQUE = re.compile(r"(base64,\s*+(?:[\w+/=]++\n?)++)")
 _MAX_GUNZIPPED_BYTES = 512 * 2**20
 
 

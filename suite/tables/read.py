@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -14,7 +15,8 @@ from suite.tables.text import read_text
 MAX_COLUMNS = 500
 _HEADER_WITHIN_ROWS = 100
 _RULE = re.compile(r"[\s|:-]*")
-_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060"))
+_INVISIBLE = str.maketrans("\u00a0\u202f", "  ", "\ufeff\u200b\u200e\u200f\u2060")
+_SUMS = ("total", "totals", "grand total", "sum", "average")
 
 # Is given a row's cells as column keys, such as ["hw", "usd_per_hour"].
 IsHeader = Callable[[list[str]], bool]
@@ -37,7 +39,7 @@ def read_table(path: Path, required: Sequence[str]) -> Table:
 
 
 def find_tables(path: Path, text: str, is_header: IsHeader) -> list[Table]:
-    """Titles above a header, empty rows and # comments are passed over; so is prose in Markdown."""
+    """Titles, empty rows, totals and # comments are passed over; so is prose in Markdown."""
     is_markdown = re.search(r"^[ \t]*\||--:? ?\|", text, re.MULTILINE)
     if is_markdown and (tables := _markdown_tables(path, text, is_header)):
         return tables
@@ -47,7 +49,9 @@ def find_tables(path: Path, text: str, is_header: IsHeader) -> list[Table]:
 
 
 def _clean(cell: str) -> str:
-    cell = cell.strip() if cell.isascii() else cell.translate(_INVISIBLE).strip()
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFC", cell.translate(_INVISIBLE))
+    cell = cell.strip()
     # How spreadsheets, and our own writer, mark a cell as text.
     if cell.startswith('="') and cell.endswith('"'):
         return cell[2:-1]
@@ -91,7 +95,7 @@ def _separated_tables(path: Path, text: str, separator: str, is_header: IsHeader
     tables: list[Table] = []
     try:
         for line, cells in _records(text, separator, strict=True):
-            if cells[0].startswith("#") and (tables or not _is_header(cells, is_header)):
+            if cells[0].startswith(("#", "```")) and (tables or not _is_header(cells, is_header)):
                 continue
             if _is_header(cells, is_header):
                 tables.append(Table(path, line, _without_empty_end(cells), separator))
@@ -135,6 +139,8 @@ def _without_empty_end(cells: list[str]) -> list[str]:
 
 
 def _add_row(table: Table, line: int, cells: list[str]) -> None:
+    if cells[0].lower().rstrip(":") in _SUMS:
+        return
     width = len(table.header)
     row = Row(table, line, cells[:width] + [""] * (width - len(cells)))
     if any(cells[width:]):

@@ -9,6 +9,7 @@ from mlflow import MlflowClient
 from suite.store import importing
 from suite.store.bundle import bundle_results
 from suite.store.inventory import inventory
+from tests.support.browser import served_ui
 from tests.support.results import measured
 
 
@@ -140,3 +141,14 @@ def test_published_results_keep_their_mark_and_identity(suite, store, new_store,
     assert [(r.source, r.origin) for r in other.results()] == [
         ("published", "Published table: t.csv")
     ]
+
+
+@pytest.mark.system
+def test_a_bundle_passes_through_a_tracking_server(bundle, suite, store, tmp_path):
+    with served_ui() as link:
+        server = link.partition("/#")[0]
+        assert [added(suite, bundle, "--store", server) for _ in range(2)] == [2, 0]
+        assert suite("export", "again.zip", "--store", server)[0] == 0
+    first, again = (zipfile.ZipFile(path) for path in (bundle, "again.zip"))
+    assert again.namelist() == first.namelist()
+    assert bundle_results(tmp_path / "again.zip") == bundle_results(bundle)

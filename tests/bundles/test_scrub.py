@@ -36,11 +36,9 @@ def test_a_name_goes_where_it_is_an_account_and_stays_where_it_is_a_word(name):
         ("https://other:secret@example.org/x", "https://example.org/x"),
         ("Zqowner's box, zqowner_tests, zqowners", "ALIAS's box, ALIAS_tests, zqowners"),
         ("data:image/png;base64,x/zqowner+/home/x=", "data:image/png;base64,x/zqowner+/home/x="),
-        ("<script>/**\n* plotly.js v3\n*/zqowner</script>zqowner", None),
     ],
 )
 def test_other_spellings(text, cleaned):
-    cleaned = cleaned or text.removesuffix("zqowner") + "ALIAS"
     assert scrubber("zqowner").text(text) == cleaned.replace("ALIAS", stand_in("zqowner"))
 
 

@@ -41,6 +41,7 @@ def test_an_earlier_import_settles_a_per_card_figure(suite, store, write):
     ("words", "cause"),
     [
         (["bad.csv"], "bad.csv, line 5: in throughput"),
+        (["long.csv"], "over 20,000 lines"),
         (["notes.txt"], "no format that is known"),
         (["empty"], "holds nothing to import"),
         (["absent.csv"], "no file or folder absent.csv"),
@@ -50,6 +51,7 @@ def test_an_earlier_import_settles_a_per_card_figure(suite, store, write):
 )
 def test_a_refused_import_writes_nothing(suite, write, tmp_path, words, cause):
     write("bad.csv", f"{TABLE}net,1,fast\n"), write("notes.txt", "x"), write("empty/a.md", "x")
+    write("long.csv", TABLE + "net,1,1\n" * 20_000)
     status, _, err = suite("import", write("t.csv", TABLE), *words)
     assert (status, cause in err) == (2, True), err
     assert not (tmp_path / "mlruns").exists()

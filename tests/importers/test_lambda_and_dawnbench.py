@@ -83,3 +83,9 @@ def test_a_dawnbench_entry_that_misses_or_is_damaged(read, write):
     write("entry.tsv", "hours\tepoch\ttop1Accuracy\n1\t1\t93.9\nlater\t2\t95\n")
     with pytest.raises(Refusal, match=r"entry\.tsv, line 3: in hours"):
         read(description)
+
+
+def test_a_lambda_file_with_remarks_and_failed_cells(read, write):
+    text = "name_gpu,num_gpu,ssd,resnet50,Remarks\n2x T4,2,-1,301,checked\n"
+    (result,) = read(write("throughput-fp32.csv", text))
+    assert (result.model, result.hw, result.metrics) == ("resnet50", "t4", {"throughput": 301})

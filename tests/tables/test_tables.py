@@ -30,6 +30,8 @@ def read(tmp_path, content):
         CLEAN.encode("utf-16"),
         CLEAN.encode("utf-16-le"),
         CLEAN.encode("cp1252"),
+        CLEAN.replace("ü", "u\u0308").replace("26280", "26\u00a0280"),
+        CLEAN + "Total,2.425,26280\n",
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         CLEAN.replace(",", "\t"),

@@ -28,6 +28,7 @@ def read(tmp_path, text):
         "timestamp,watts\n1736942400,250\n1736942410,300.5\n",
         "timestamp,watts\n1736942410,300.5\n1736942405,unavailable\n1736942400,250\n",
         "timestamp,watts\n1736942400,250\n1736942410,300.5\n1736942420,3",
+        "time,power\n[s],[kW]\n1736942400,0.25\n1736942410,0.3005\n",
         "time,power\n1736942400,250\ntime,power\n1736942410,300.5\n",
         "time_ms,Power (mW),Power factor\n1736942400000,250000,1\n1736942410000,300500,1\n",
         "Time,Power [kW],kWh\n2025-01-15T12:00:00Z,0.25,7\n2025-01-15T07:00:10-05:00,0.3005,7\n",
@@ -70,6 +71,7 @@ def test_the_header_can_settle_day_and_month(tmp_path):
         ("time,power\n1736942400,0.25\n", "line 1: 'power' names no unit"),
         ("time,a_w,b_w\n1736942400,1,2\n", "line 1: 'a_w' and 'b_w'"),
         ("time,kwh\n1736942400,2\n1736942401,1\n", "line 3: the energy counter falls"),
+        ("time,watts\n17369", "line 1: no reading follows"),
         ("1736942400,5\n", "line 1: no header"),
     ],
 )
