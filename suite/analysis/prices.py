@@ -1,7 +1,7 @@
 """Quotes, and which of them prices a result. Prices never enter a stored result."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from suite.core.result import Result
@@ -97,6 +97,12 @@ class Prices:
         ]
         top = max((rank for rank, _ in found), default=None)
         return [quote for rank, quote in found if rank == top]
+
+    def unused(self, results: Sequence[Result]) -> list[Quote]:
+        """The user's quotes that fit none of the results, as a misspelt one does."""
+        machines = {(r.system, r.observed.get("device_name"), r.hw) for r in results}
+        used = {quote for machine in machines for _, quote in self._ranked(*machine)}
+        return [quote for quote in self.quotes if not quote.is_default and quote not in used]
 
     def _ranked(
         self, system: str | None, device_name: str | None, hw: str | None

@@ -2,16 +2,18 @@
 
 import argparse
 import re
+import sys
 
 from suite.analysis.assumptions import ASSUMPTIONS
 from suite.analysis.costs import Job, costs_of, stated_cost
 from suite.analysis.terms import Terms
 from suite.commands.arguments import Parser
 from suite.core.errors import Refusal
+from suite.core.result import Result
 from suite.pricing import load_prices
 from suite.pricing.values import read_figure
 from suite.report.cost_output import cost_text, costs_json
-from suite.report.table import print_json
+from suite.report.table import print_json, printable
 from suite.store import stored_results
 from suite.store.filters import parse_filters
 from suite.store.location import Location
@@ -43,6 +45,7 @@ def main(arguments: list[str]) -> int:
         results = stored_results(parse_filters(options.filters), location)
     if results:
         costs = costs_of(results, terms, job, rented)
+        note_unused_quotes(terms, results)
     elif asks_for_runs or not (terms.flags or terms.prices.assumptions):
         raise Refusal(
             f"No {'matching ' if options.filters else ''}runs in {location}. Make one with "
@@ -83,6 +86,13 @@ def read_terms(options: argparse.Namespace) -> Terms:
     if {"busy_kw", "host_kw"} <= flags.keys():
         raise Refusal("--busy-kw covers the whole machine, host included. Drop --host-kw.")
     return Terms(load_prices(options.prices, spot=options.spot), flags)
+
+
+def note_unused_quotes(terms: Terms, results: list[Result]) -> None:
+    unused = (quote.system or quote.device or quote.hw for quote in terms.prices.unused(results))
+    if names := list(dict.fromkeys(map(printable, unused))):
+        more = f" and {len(names) - 5} more" if len(names) > 5 else ""
+        print(f"No run here fits your quotes for {', '.join(names[:5])}{more}.", file=sys.stderr)
 
 
 def _job(options: argparse.Namespace) -> Job | None:

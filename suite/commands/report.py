@@ -10,8 +10,9 @@ from suite.analysis.axes import check_axis
 from suite.analysis.score import parse_mix
 from suite.analysis.study import study_of
 from suite.commands.arguments import Parser
-from suite.commands.cost import add_terms, read_terms
+from suite.commands.cost import add_terms, note_unused_quotes, read_terms
 from suite.core.errors import Refusal
+from suite.pricing import price_files
 from suite.report.evidence import gather
 from suite.report.formats import FORMATS, Report
 from suite.report.table import printable
@@ -54,6 +55,7 @@ def main(arguments: list[str]) -> int:
     if not (results := store.results(filters)):
         raise nothing
     study = study_of(results, terms, by, options.baseline, mix)
+    note_unused_quotes(terms, results)
     report = Report(study, gather(store, study.comparison.cells), _command(options))
     if path:
         try:
@@ -81,7 +83,7 @@ def _destination(options: argparse.Namespace) -> tuple[Path | None, str]:
     path = Path(options.output).expanduser()
     if path.is_dir():
         raise Refusal(f"{path} is a folder. Name a file, such as {path / 'report.html'}.")
-    if any(path.resolve() == Path(name).expanduser().resolve() for name in options.prices or ()):
+    if any(path.resolve() == file.resolve() for file in price_files(options.prices)):
         raise Refusal(f"{path} is your price file. Choose another --output.")
     if not (kind := options.format or _SPELLINGS.get(path.suffix.lower()[1:])):
         raise Refusal(f"End {path} in .html, .md, .csv or .json, or add --format.")
@@ -95,6 +97,6 @@ def _command(options: argparse.Namespace) -> str:
     for name, flag in (flags | {name: each.flag for name, each in ASSUMPTIONS.items()}).items():
         if (value := getattr(options, name)) is not None:
             words += [flag, value]
-    for file in options.prices or ():
-        words += ["--prices", Path(file).name]
+    for file in price_files(options.prices):
+        words += ["--prices", file.name]
     return shlex.join(words + ["--spot"] * options.spot)

@@ -4,23 +4,26 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-import yaml
-
 from suite.analysis.prices import Edition, Prices, Quote
 from suite.core.paths import CONF_DIR
+from suite.hardware.catalog import entries
 from suite.pricing.files import read_price_file
 
 
 def load_prices(paths: Sequence[str | Path] | None = None, *, spot: bool = False) -> Prices:
     """The default table, under the user's files: `paths`, or else the one in SUITE_PRICES."""
-    paths = paths or [path for path in [os.environ.get("SUITE_PRICES")] if path]
     quotes: list[Quote] = []
     assumptions: dict[str, float] = {}
-    for path in paths:
-        more_quotes, more_assumptions = read_price_file(Path(path).expanduser())
+    for path in price_files(paths):
+        more_quotes, more_assumptions = read_price_file(path)
         quotes += more_quotes
         assumptions |= more_assumptions
     return Prices((*quotes, *default_quotes()), _editions(), assumptions, spot)
+
+
+def price_files(paths: Sequence[str | Path] | None = None) -> list[Path]:
+    named = paths or [os.environ.get("SUITE_PRICES", "")]
+    return [Path(path).expanduser() for path in named if path]
 
 
 def default_quotes() -> list[Quote]:
@@ -28,9 +31,8 @@ def default_quotes() -> list[Quote]:
 
 
 def _editions() -> tuple[Edition, ...]:
-    files = sorted((CONF_DIR / "hw").glob("*.yaml"))
     return tuple(
-        Edition(entry["id"], variant["name"], variant["pattern"])
-        for entry in (yaml.load(path.read_bytes(), yaml.CSafeLoader) for path in files)
-        for variant in entry.get("variants", [])
+        Edition(entry.id, variant.name, variant.pattern)
+        for entry in entries().values()
+        for variant in entry.variants
     )

@@ -25,6 +25,15 @@ _RISKS = {
 
 
 def recommendation(study: Study, names: Names) -> str:
+    """The sentence gets quoted alone, so it carries the warnings on the runs behind it."""
+    advice, sentence = study.recommendation, _sentence(study, names)
+    risks = sorted({code for cell in advice.cells for code in cell.warnings if code in _RISKS})
+    if risks and advice.leads and not advice.is_toy:
+        return f"{sentence.removesuffix('.')}; but some runs were flagged {_listed(risks)}."
+    return sentence
+
+
+def _sentence(study: Study, names: Names) -> str:
     advice, axis = study.recommendation, study.comparison.by
     if not advice.finalists:
         return f"No recommendation: {_why_none(study)}."
@@ -39,6 +48,8 @@ def recommendation(study: Study, names: Names) -> str:
             return "No recommendation: the runs have no figure in common."
         only = names.value(advice.finalists[0], axis)
         return f"Of those tried, only {only} finished {work}, so there is no speed to compare."
+    if advice.bases == ["throughput"]:
+        work += ", by throughput"
     if advice.differences:
         work += ", each at its best settings"
     fastest = names.value(speed.leader, axis)
@@ -82,8 +93,13 @@ def _ratio(measure: str, lead: Lead, study: Study, names: Names) -> str:
 
 
 def _margin(measure: str, lead: Lead, study: Study, names: Names) -> str:
-    among = f" of those with {'a price' if measure == 'cost' else 'a figure'}"
-    return f"{_BEST[measure]}{among * bool(lead.left_out)} ({_ratio(measure, lead, study, names)})"
+    best = _BEST[measure]
+    if lead.left_out:
+        best += f" of those with {'a price' if measure == 'cost' else 'a figure'}"
+    prices = (cell.price for cell in (lead.leader, lead.rival))
+    if measure == "cost" and any(price and price.is_default for price in prices):
+        best += " at default prices"
+    return f"{best} ({_ratio(measure, lead, study, names)})"
 
 
 def _clause(measure: str, lead: Lead, study: Study, names: Names) -> str:
@@ -122,6 +138,10 @@ def findings(study: Study, names: Names) -> Iterator[str]:
     if (lead := advice.leads.get("energy")) and not advice.is_toy:
         text = _clause("energy", lead, study, names)
         yield f"{text[0].upper()}{text[1:]}."
+    if advice.is_toy and (lead := advice.leads.get("time")):
+        leader = names.value(lead.leader, study.comparison.by)
+        doubt = ": no clear difference" if lead.advantage.side_of(1) == 0 else ""
+        yield f"On the toy workload alone, {leader} showed {_ratio('time', lead, study, names)}{doubt}."
     for cell in advice.ruled_out:
         why = cell.failure or "missed the target"
         yield f"Ruled out: {names.value(cell, study.comparison.by)} ({cell.labels['model']}: {why})."
@@ -158,7 +178,9 @@ def caveats(study: Study, names: Names) -> Iterator[str]:
         yield f"Not in the recommendation, for want of a like-for-like result: {_listed(absent)}."
     if any(figure.interval is None for cell in ran for figure in cell.figures.values()):
         yield "A figure without an interval rests on too few trials: spread unknown. Add repeats=3."
-    if toys := [str(c.labels["model"]) for c in ran if "toy_workload" in c.warnings]:
+    if toys := [
+        f"{c.labels['model']} on {c.labels['dataset']}" for c in ran if "toy_workload" in c.warnings
+    ]:
         yield f"Toy workloads, which say nothing about hardware: {_listed(sorted(set(toys)))}."
     for code, risk in _RISKS.items():
         if flagged := [cell for cell in ran if code in cell.warnings]:
@@ -173,6 +195,8 @@ def caveats(study: Study, names: Names) -> Iterator[str]:
             f"The rent of {who(listed)} is from the default table, whose providers and dates differ. "
             "Decide on your own quotes."
         )
+    if any(c.choice and c.choice.settings["rented_speed"].value != 1 for c in study.costs):
+        yield "Rented costs are for a machine of another speed, as the assumptions state."
     if ran and any(cell.is_published for cell in cells):
         yield "Rows marked published are other people's results, and take no part in the recommendation."
 

@@ -1,5 +1,6 @@
 """Puts a sweep's report on its parent run, one click from the run's page."""
 
+import shlex
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +10,7 @@ from suite.analysis.study import study_of
 from suite.analysis.terms import Terms
 from suite.core.errors import Refusal
 from suite.core.result import Result
-from suite.pricing import load_prices
+from suite.pricing import load_prices, price_files
 from suite.report.cell_text import throughput_text, time_text, times
 from suite.report.evidence import gather
 from suite.report.formats import Report
@@ -34,7 +35,10 @@ def attach_report(store: "Store", sweep_id: str, results: Sequence[Result]) -> N
         note(f"The report leaves out money. SUITE_PRICES: {refusal}")
         study = study_of(results, Terms())
     evidence = gather(store, study.comparison.cells)
-    report = Report(study, evidence, f"suite report sweep_id={sweep_id}")
+    quotes = [word for file in price_files() for word in ("--prices", file.name)]
+    report = Report(
+        study, evidence, shlex.join(["suite", "report", f"sweep_id={sweep_id}", *quotes])
+    )
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         report.write(folder / "report.html", "html")

@@ -61,7 +61,7 @@ def estimate_json(estimate: Estimate | None) -> dict[str, Any] | None:
 
 
 def _bill_json(bill: Bill | None) -> dict[str, Any] | None:
-    return bill and {name: estimate_json(value) for name, value in vars(bill).items()}
+    return {name: estimate_json(value) for name, value in vars(bill).items()} if bill else None
 
 
 def _choice_json(choice: BuyOrRent) -> dict[str, Any]:

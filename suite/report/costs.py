@@ -22,7 +22,7 @@ def usd(value: float) -> str:
 
 
 def labelled_energy(estimate: Estimate | None, cell: Cell) -> str | None:
-    return estimate and f"{with_interval(estimate, energy)}, {cell.energy_label}"
+    return f"{with_interval(estimate, energy)}, {cell.energy_label}" if estimate else None
 
 
 def value_text(name: str, value: float) -> str:

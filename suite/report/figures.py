@@ -37,9 +37,12 @@ class Figures:
     command: str
 
     def ratios(self) -> Figure | None:
-        every = [row for g in self.study.comparison.equal for row in g.rows if row.speedup]
-        every = [row for row in every if not row.cell.is_published] or every
-        rows = sorted(every, key=lambda row: not row.like_for_like)[:_MOST_ROWS]
+        groups = [[row for row in g.rows if row.speedup] for g in self.study.comparison.equal]
+        every = [row for group in groups for row in group if not row.cell.is_published]
+        # Published rows are drawn only for want of others, and then against a single baseline.
+        widest = max(groups, key=len)
+        rows = sorted(every or widest, key=lambda r: not r.like_for_like)[:_MOST_ROWS]
+        total = len(every) or sum(map(len, groups))
         against = [self._key(row.baseline) for row in rows if row.baseline]
         is_one = len(set(against)) == 1
         labels = [
@@ -50,13 +53,16 @@ class Figures:
         panels = []
         for measure, title in _RATIO_TITLES.items():
             marks = [m for y, row in enumerate(rows) if (m := self._ratio_mark(measure, row, y))]
+            if measure == "energy" and any(mark.is_doubtful for mark in marks):
+                sides = (cell for row in rows for cell in (row.cell, row.baseline) if cell)
+                title += " (estimates)" * any("estimated" in cell.energy_label for cell in sides)
             if marks:
                 label = "ratio; right is better"
                 panels.append(Panel(title, label, "", [guide, *marks], True, y_names=labels))
         caption = (
-            f"Each row is set against the baseline of its table in the comparison. {_BARS} A bar "
+            f"Each row is set against its baseline in the tables below. {_BARS} A bar "
             "that crosses the dashed line is no clear difference. Hollow marks are not like for "
-            f"like, or rest on estimated energy.{_cut(len(rows), len(every), 'rows')}"
+            f"like, or rest on estimated energy.{_cut(len(rows), total, 'rows')}"
         )
         cells = [cell for row in rows for cell in (row.baseline, row.cell) if cell]
         title = f"Ratios to {against[0] if is_one else 'the baselines'}"
@@ -145,7 +151,7 @@ class Figures:
                 Series(name, points, "line and marks", base.is_published),
             ]
             title = f"{base.labels['model']} on {base.labels['hw']}, {spelled(base, ['framework'])}"
-            panels.append(Panel(title.rstrip(", "), "devices", "speed-up", lines))
+            panels.append(Panel(title.rstrip(", ") + _variant(base), "devices", "speed-up", lines))
         caption = f"Speed-up over the smallest size.{_cut(len(shown), len(every), 'series')}"
         cells = [cell for series in shown for cell in series.cells]
         return self._figure("scaling", "Scaling over devices", caption, panels, cells)
@@ -214,7 +220,12 @@ def _time_unit(longest_s: float) -> tuple[str, float]:
 def _workload(cell: Cell) -> str:
     model, dataset, target = (cell.labels[name] for name in ("model", "dataset", "target"))
     goal = f" to {value_text('utilisation', target)}" if target and target <= 1 else ""
-    return f"{model}{f' on {dataset}' if dataset else ''}{goal}"
+    return f"{model}{f' on {dataset}' if dataset else ''}{goal}{_variant(cell)}"
+
+
+def _variant(cell: Cell) -> str:
+    """A publisher's recipe is a word; ours is a digest."""
+    return f", {cell.labels['recipe']}" if cell.is_published and cell.labels["recipe"] else ""
 
 
 def _cut(shown: int, total: int, what: str) -> str:

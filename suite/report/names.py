@@ -35,10 +35,10 @@ class Names:
 
     def machine(self, cell: Cell) -> str:
         labels = cell.labels
-        count = "" if labels["devices"] in (None, 1) else f"{labels['devices']} \u00d7 "
+        count = "" if labels["devices"] in (None, 1) else f"{labels['devices']} x "
         if not cell.is_published:
             return count + (self._machines.get(_machine(cell)) or _device(cell))
-        device, system = _device(cell), labels["system"]
+        device, system = labels["hw"] or _device(cell), labels["system"]
         where = f" in {system}" if system and system.lower() != device.lower() else ""
         return f"{count}{device}{where} (published: {labels['publisher']})"
 

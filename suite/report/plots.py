@@ -22,7 +22,7 @@ _SHAPES = "osD^vPX"
 _DASHES = ("-", ":", "-.")
 _GUIDE = "#8a939e"
 _WIDTH_IN = 10.5
-_LONGEST_NAME = 70
+_NAME_WIDTH = 62
 _STYLE: Any = {
     "text.parse_math": False,  # a label may hold dollar signs
     "text.usetex": False,
@@ -75,9 +75,13 @@ class Painter:
         columns = len(panels) if names else 3 if len(panels) in (3, 5, 6) else min(2, len(panels))
         rows = math.ceil(len(panels) / columns)
         named = {series.name: series for panel in panels for series in panel.series if series.name}
-        legend_columns = max(1, min(len(named), 125 // (10 + max(map(len, named), default=0))))
-        height_in = 1.2 + 0.27 * len(names) if names else 3.2 * rows
-        height_in += 0.22 * math.ceil(len(named) / legend_columns)
+        labels = [_short(name) for name in named]
+        widest = min(_NAME_WIDTH, max(map(len, labels), default=0))
+        legend_columns = max(1, min(len(named), 145 // (10 + widest)))
+        legend_lines = sum(1 + label.count("\n") for label in labels)
+        row_in = 0.36 if any("\n" in _short(name) for name in names) else 0.27
+        height_in = 1.2 + row_in * len(names) if names else 3.2 * rows
+        height_in += 0.22 * math.ceil(legend_lines / legend_columns)
         canvas = Canvas(
             (_WIDTH_IN, height_in), layout=ConstrainedLayoutEngine(w_pad=0.08, h_pad=0.08)
         )
@@ -88,7 +92,6 @@ class Painter:
             _frame(axes, panel, 130 // columns if not names else 80 // columns, is_first=not number)
         if named:
             handles = [Line2D([], [], **self._look(series)) for series in named.values()]
-            labels = [_short(name) for name in named]
             canvas.legend(handles, labels, loc="outside lower center", ncols=legend_columns)
         return canvas
 
@@ -125,9 +128,12 @@ class Painter:
 
 
 def _short(name: str) -> str:
+    """Two lines at most. The end is kept, since it says what is published or estimated."""
     name = printable(name)
-    half = _LONGEST_NAME // 2
-    return name if len(name) <= _LONGEST_NAME else f"{name[:half]}\u2026{name[-half:]}"
+    if len(name) > 2 * _NAME_WIDTH:
+        name = f"{name[: _NAME_WIDTH - 1]}\u2026{name[-_NAME_WIDTH:]}"
+    lines = textwrap.wrap(name, _NAME_WIDTH)
+    return "\n".join(lines if len(lines) < 3 else (name[:_NAME_WIDTH], name[_NAME_WIDTH:]))
 
 
 def _frame(axes: Any, panel: Panel, width: int, *, is_first: bool) -> None:

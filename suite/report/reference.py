@@ -10,7 +10,7 @@ from suite.core.units import number, percent
 from suite.report.costs import cell_notes
 from suite.report.document import Grid
 from suite.report.evidence import Evidence, system_key
-from suite.report.names import Names
+from suite.report.names import Names, spelled
 from suite.report.records import Record, estimate_fields
 
 COLUMNS = ("Framework", "Model", "Devices", "Time to Train", "Accuracy", "Throughput", "Batch Size")
@@ -20,7 +20,7 @@ _OWN_LIBRARIES = ("mlflow", "hydra-core", "codecarbon")  # they play no part in 
 
 def configurations(study: Study, evidence: Evidence) -> dict[Cell, Record]:
     """A system is described by its newest run."""
-    found = {}
+    found: dict[Cell, Record] = {}
     for same in grouped(study.comparison.cells, system_key):
         ids = (run.run_id for cell in same for run in cell.results)
         described = next((evidence.systems[i] for i in ids if i in evidence.systems), {})
@@ -83,9 +83,12 @@ def _headline(cell: Cell) -> Record:
 
 def _details(cell: Cell, cost: Cost) -> Record:
     basis = next((name for name in TIMES if name in cell.figures), None)
-    training = cost.training
+    training = vars(cost.training) if cost.training else {}
     return {
-        **{n: cell.labels[n] for n in ("hw", "precision", "dataset", "protocol", "target")},
+        **{
+            n: cell.labels[n]
+            for n in ("hw", "precision", "dataset", "protocol", "target", "recipe")
+        },
         "source": cell.first.source,
         "origin": cell.first.origin,
         "runs": len(cell.ranked),
@@ -93,12 +96,12 @@ def _details(cell: Cell, cost: Cost) -> Record:
         "throughput_unit": cell.throughput_unit,
         **estimate_fields("rate", cell.figures.get("throughput")),
         "time_basis": basis,
-        **estimate_fields("time_s", training and training.time_s),
-        **estimate_fields("energy_to_accuracy_kwh", training and training.energy_kwh),
+        **estimate_fields("time_s", training.get("time_s")),
+        **estimate_fields("energy_to_accuracy_kwh", training.get("energy_kwh")),
         **estimate_fields("samples_per_joule", cell.figures.get("samples_per_joule")),
         "energy_label": cell.energy_label,
-        **estimate_fields("rent_usd", training and training.rent_usd),
-        **estimate_fields("own_usd", training and training.own_usd),
+        **estimate_fields("rent_usd", training.get("rent_usd")),
+        **estimate_fields("own_usd", training.get("own_usd")),
         "usd_per_hour": cost.hourly and cost.hourly.usd_per_hour,
         "price_source": cost.hourly and cost.hourly.source,
         "run_ids": " ".join(result.run_id for result in cell.results),
@@ -124,18 +127,14 @@ def reference_grid(study: Study, names: Names) -> Grid:
         row = _headline(cell)
         if row["Throughput"] is not None:
             row["Throughput"] = f"{number(row['Throughput'])} {cell.throughput_unit}"
-        rest = (
-            names.machine(cell),
-            cell.labels["precision"],
-            cell.labels["dataset"],
-            cell_notes(cell),
-        )
+        labels = ("precision", "dataset", *(["recipe"] if cell.is_published else []))
+        rest = (names.machine(cell), spelled(cell, labels), cell_notes(cell))
         rows.append([_text(value) for value in (*row.values(), *rest)])
     note = (
         "Time to Train is the time to the target, unless noted. Throughput and Batch Size are over "
         "all devices."
     )
-    return Grid("", (*COLUMNS, "System", "Precision", "Data", "Notes"), rows, note)
+    return Grid("", (*COLUMNS, "System", "Settings", "Notes"), rows, note)
 
 
 def systems_grid(study: Study, evidence: Evidence, names: Names) -> Grid:

@@ -122,7 +122,7 @@ def _view_grid(title: str, groups: Sequence[Group], names: Names, *, is_publishe
                     None if cell.is_published else str(len(cell.ranked)),
                     *(text.throughput_text(cell), text.time_text(cell), text.times(row.speedup)),
                     names.entry(row.baseline) if row.baseline and is_far else None,
-                    memory and f"{number(memory.value)} GB",
+                    f"{number(memory.value)} GB" if memory else None,
                     "; ".join(dict.fromkeys(word for word in words if word)),
                 ]
             )

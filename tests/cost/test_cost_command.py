@@ -83,6 +83,8 @@ def test_stored_runs_are_priced_without_being_changed(store, suite):
     assert (status, cost["training"]["rent_usd"]["value"]) == (0, pytest.approx(1.15))
     assert cost["buy_or_rent"]["assumptions"]["busy_kw"]["value"] == 0.48
     assert "describes one machine" in suite("cost", "--buy", "26280")[2]
+    Path("q.csv").write_text("hw,usd_per_hour\na100,2\nh10O,3\n")
+    assert suite("cost", "--prices", "q.csv")[2] == "No run here fits your quotes for h10O.\n"
     assert suite("runs", "--json") == before
 
 

@@ -32,7 +32,8 @@ def missed(results):
 def test_speed_and_rent_may_point_different_ways():
     found = document(everything())
     assert "choose H100 80GB HBM3 as the fastest (1.66x the speed of A100" in found.recommendation
-    assert "or RTX 4090 as the cheapest to rent" in found.recommendation
+    assert "or RTX 4090 as the cheapest to rent at default prices" in found.recommendation
+    assert found.recommendation.endswith("but some runs were flagged drift.")
     assert "Ruled out: V100-SXM2-16GB (bert_large: does not fit)." in found.findings
     assert any("default table" in caveat for caveat in found.caveats)
 
