@@ -8,12 +8,6 @@ pytestmark = pytest.mark.system
 HOSTILE = '<img src=x onerror="document.title=1"> [a](http://127.0.0.1:9/) **b** $x^$'
 
 
-@pytest.fixture(autouse=True)
-def short_socket_path(isolated, monkeypatch):
-    """Chromium puts a socket in TMPDIR, and a test's own folder is too long a path for one."""
-    monkeypatch.delenv("TMPDIR")
-
-
 def test_the_report_renders_offline(store, suite, tmp_path):
     results = [*made_up.everything(), *made_up.repeats("a100", system=HOSTILE)]
     made_up.fill(store, results, tmp_path / "artifacts")
