@@ -1,3 +1,4 @@
+import os
 import re
 import shutil
 import subprocess
@@ -24,7 +25,9 @@ def browser_page(width=1600, height=1000):
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
         pytest.fail("the system tests need chromium on PATH")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=_QUIET)
+        # Chromium keeps a socket in TMPDIR, and a test's own folder is too long a path for one.
+        environment = {name: value for name, value in os.environ.items() if name != "TMPDIR"}
+        browser = playwright.chromium.launch(executable_path=chromium, args=_QUIET, env=environment)
         try:
             page = browser.new_page(viewport={"width": width, "height": height})
             page.set_default_timeout(120_000)
