@@ -49,8 +49,8 @@ commands:
 {commands}
 
 Results go to MLFLOW_TRACKING_URI, or else to ./mlruns. Prepared data goes to SUITE_CACHE, or else
-to your cache folder. Exit status: 0 when every trial completed, 1 when any did not, 2 when the
-request was refused."""
+to your cache folder. SUITE_PRICES names your price file.
+Exit status: 0 when every trial completed, 1 when any did not, 2 when the request was refused."""
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

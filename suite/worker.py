@@ -14,19 +14,12 @@ import threading
 import traceback
 from pathlib import Path
 
-from suite.core.errors import Unsupported
+from suite.core.errors import Unsupported, is_out_of_memory
 from suite.core.events import EVENTS_FORMAT, EventWriter
 from suite.core.imports import load
 from suite.core.spec import TrialSpec
 from suite.hardware.cpu import usable_cores
 from suite.measure.recorder import Recorder
-
-_OUT_OF_MEMORY_SIGNS = (
-    "out of memory",
-    "can't allocate memory",
-    "ResourceExhausted",
-    "_ALLOC_FAILED",
-)
 
 
 def _ring() -> None:
@@ -70,9 +63,7 @@ def _train(spec_file: Path, events: EventWriter, supervised: bool) -> None:
 def status_of(error: Exception) -> str:
     if isinstance(error, Unsupported):
         return "unsupported"
-    described = f"{type(error).__name__} {error}"
-    is_memory = isinstance(error, MemoryError) or any(s in described for s in _OUT_OF_MEMORY_SIGNS)
-    return "out_of_memory" if is_memory else "failed"
+    return "out_of_memory" if is_out_of_memory(error) else "failed"
 
 
 def main(arguments: list[str]) -> int:

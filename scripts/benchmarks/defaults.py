@@ -6,7 +6,7 @@ from itertools import product
 
 from benchmarks import ours, setting
 from benchmarks.ratio import Ratio
-from benchmarks.training import STEPS_PER_TURN, against
+from benchmarks.training import against
 from benchmarks.turns import race
 
 ROUNDS = 8
@@ -31,5 +31,5 @@ def measure(rounds: int) -> Iterator[Ratio]:
         if wanted := {
             name: each for name, each in alternatives.items() if setting.is_wanted(f"{case} {name}")
         }:
-            rates = race({"ours": ours.contestant(spec), **wanted}, rounds, STEPS_PER_TURN[model])
+            rates = race({"ours": ours.contestant(spec), **wanted}, rounds)
             yield from (against(case, rates, name) for name in wanted)

@@ -10,8 +10,8 @@ from benchmarks import ours, setting
 from benchmarks.ratio import Ratio
 from benchmarks.turns import Contestant, race
 
-ROUNDS = 20
-STEPS_PER_TURN = {"resnet18": 3, "resnet50": 1}
+ROUNDS = 6
+CLOSE_RACE = {"resnet18": 30, "resnet50": 3}
 TUTORIAL_GOAL = {"lightning": 1.3, "keras": 1.1}
 
 
@@ -32,18 +32,13 @@ def measure(rounds: int) -> Iterator[Ratio]:
             spec = setting.spec_of(*setting.workload(model, framework, precision))
             baselines = f"benchmarks.baselines_{framework}"
             folder = str(setting.unpacked("imagenette")) if model == "resnet50" else ""
-            contestants = {
-                "bare": ours.contestant(spec, f"{baselines}:bare"),
-                "ours": ours.contestant(spec),
-                "tutorial": Contestant(
-                    f"{baselines}:tutorial",
-                    spec,
-                    {**os.environ, "CUDA_VISIBLE_DEVICES": ""},
-                    folder,
-                ),
-            }
-            rates = race(contestants, rounds, STEPS_PER_TURN[model])
+            stock_environment = {**os.environ, "CUDA_VISIBLE_DEVICES": ""}
+            bare = ours.contestant(spec, f"{baselines}:bare")
+            tutorial = Contestant(f"{baselines}:tutorial", spec, stock_environment, folder)
+            # A difference of 3% takes many more pairs to resolve than one of 30%.
+            rates = race({"ours": ours.contestant(spec), "bare": bare}, rounds * CLOSE_RACE[model])
             yield against(case, rates, "bare", goal=0.97)
+            rates = race({"ours": ours.contestant(spec), "tutorial": tutorial}, rounds)
             gains.append(against(case, rates, "tutorial"))
             yield gains[-1]
         if len(gains) == len(setting.MODELS):

@@ -1,7 +1,7 @@
-"""Training loops that take turns on the machine, a second or so at a time.
+"""Training loops that take turns on the machine, one step at a time.
 
 Each loop lives in its own process and is timed by the same stopwatch, from the end of one step to
-the end of a later one. Short turns cancel the drift of a shared machine.
+the end of the next. Short turns cancel the drift of a shared machine.
 """
 
 import os
@@ -16,8 +16,8 @@ from pathlib import Path
 from suite.core.imports import load
 from suite.core.spec import TrialSpec
 
-WARM_UP_STEPS = 3
-_LET_THREADS_SLEEP_S = 0.05
+WARM_UP_STEPS = 2
+_LET_THREADS_SLEEP_S = 0.02
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,8 @@ class Contestant:
 
 
 class Stopwatch:
-    def __init__(self, steps_per_turn: int) -> None:
-        self._steps_per_turn, self._left = steps_per_turn, WARM_UP_STEPS
+    def __init__(self) -> None:
+        self._left = WARM_UP_STEPS
         self._answers = os.fdopen(os.dup(1), "w", buffering=1)
         os.dup2(2, 1)  # the frameworks' own output goes to the log
         self._start = time.perf_counter()
@@ -41,12 +41,10 @@ class Stopwatch:
             print(time.perf_counter() - self._start, file=self._answers)
             if not sys.stdin.readline():
                 os._exit(0)
-            self._left, self._start = self._steps_per_turn, time.perf_counter()
+            self._left, self._start = 1, time.perf_counter()
 
 
-def race(
-    contestants: dict[str, Contestant], rounds: int, steps_per_turn: int
-) -> dict[str, list[float]]:
+def race(contestants: dict[str, Contestant], rounds: int) -> dict[str, list[float]]:
     """Each contestant's samples per second, by round."""
     with ExitStack() as stack:
         processes = {}
@@ -58,7 +56,7 @@ def race(
 
         for name, contestant in contestants.items():
             contestant.spec.write(spec_file := Path(f"{name}.json"))
-            words = [contestant.loop, str(spec_file), str(steps_per_turn), contestant.folder]
+            words = [contestant.loop, str(spec_file), contestant.folder]
             process = subprocess.Popen(
                 [sys.executable, "-m", __name__, *words],
                 env=contestant.environment,
@@ -76,12 +74,10 @@ def race(
             for name in list(contestants)[:: -1 if number % 2 else 1]:
                 time.sleep(_LET_THREADS_SLEEP_S)
                 print(file=processes[name].stdin)
-                rates[name].append(
-                    steps_per_turn * contestants[name].spec.batch_size / wait_for(name)
-                )
+                rates[name].append(contestants[name].spec.batch_size / wait_for(name))
     return rates
 
 
 if __name__ == "__main__":
-    stopwatch = Stopwatch(int(sys.argv[3]))
-    load(sys.argv[1])(TrialSpec.read(Path(sys.argv[2])), stopwatch, *filter(None, sys.argv[4:]))
+    stopwatch = Stopwatch()
+    load(sys.argv[1])(TrialSpec.read(Path(sys.argv[2])), stopwatch, *filter(None, sys.argv[3:]))

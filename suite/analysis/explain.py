@@ -10,6 +10,7 @@ from suite.core.units import number, percent
 BUSY_SHARE = 0.7  # below it, a device is mostly waiting to be given work
 LOW_MFU = 0.25
 HANDOVER_S = 0.001
+LONG_STEP_S = 0.005
 
 
 @dataclass(frozen=True)
@@ -45,10 +46,15 @@ def _verdict(result: Result) -> tuple[str, str]:
     # A wait shorter than this is the cost of handing a batch over, not of reading it.
     if waiting > INPUT_BOUND_SHARE and waiting * step_s > HANDOVER_S:
         return "input-bound", f"the device waited for data {percent(waiting, 0)} of the time"
-    if (mfu := metrics.get("mfu", 1)) < LOW_MFU and step_s * mfu < MIN_STEP_AT_PEAK_S:
+    mfu, busy = metrics.get("mfu", 1), metrics.get("device_utilisation", 1)
+    # Long steps on a busy GPU are real work, however little of it is arithmetic.
+    is_working = (
+        result.hw != "cpu" and metrics.get("device_utilisation", 0) > 0.9 and step_s > LONG_STEP_S
+    )
+    if mfu < LOW_MFU and step_s * mfu < MIN_STEP_AT_PEAK_S and not is_working:
         step_ms, needed_ms = number(step_s * 1000), number(step_s * mfu * 1000, 2)
         return "overhead-bound", f"a step takes {step_ms} ms, and its arithmetic {needed_ms} ms"
-    if (busy := metrics.get("device_utilisation", 1)) < BUSY_SHARE:
+    if busy < BUSY_SHARE:
         return (
             "overhead-bound",
             f"the device was busy only {percent(busy, 0)} of the time",

@@ -15,6 +15,7 @@ MIN_STEP_AT_PEAK_S = 0.001
 OTHER_LOAD_SHARE = 0.10
 THROTTLED_SHARE = 0.10
 CHANCE_MARGIN = 0.02
+SLOW_START_S = 3
 
 
 def warnings_for(timeline: Timeline, result: Result) -> list[Caveat]:
@@ -68,6 +69,12 @@ def _steadiness(timeline: Timeline, result: Result) -> Iterator[tuple[str, str]]
             "third of the run to the last. Look for heat, a power cap or other load, and run it again."
         )
         yield "drift", message
+    elif protocol.name == "full" and (lost_s := _slow_start_s(timeline)):
+        message = (
+            f"A slow start added {number(lost_s)} s to the clock, though throughput leaves it out. "
+            "Look for a cold disk or other load, and run it again."
+        )
+        yield "drift", message
     if windows and protocol.name != "smoke":
         too_few = len(windows) < steady.MIN_SETTLED_WINDOWS
         if too_few or (
@@ -86,6 +93,15 @@ def _steadiness(timeline: Timeline, result: Result) -> Iterator[tuple[str, str]]
             "time. Check its cooling."
         )
         yield "throttled", message
+
+
+def _slow_start_s(timeline: Timeline) -> float | None:
+    """The time that the warm-up lost against the steady rate, when that matters."""
+    if not timeline.steady:
+        return None
+    train_s = steady.duration_s(timeline.windows)
+    lost_s = train_s - sum(w["samples"] for w in timeline.windows) / steady.rate(timeline.steady)
+    return lost_s if lost_s > max(SLOW_START_S, steady.DRIFT_LIMIT * train_s) else None
 
 
 def _contention(timeline: Timeline, result: Result) -> Iterator[tuple[str, str]]:

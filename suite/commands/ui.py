@@ -32,9 +32,9 @@ def main(arguments: list[str]) -> int:
 
     from suite.store.tracking import Store
 
-    experiments = {key: name for key, name in Store(location).experiments().items() if key != "0"}
+    store = Store(location)
     if location.is_server:
-        _print_links(str(location), experiments)
+        _print_links(store.runs_pages(str(location)))
         return 0
     port = _free_port(options.port)
     with tempfile.TemporaryFile("w+") as log:
@@ -50,7 +50,7 @@ def main(arguments: list[str]) -> int:
                 time.sleep(_POLL_S)
             if server.poll() is None:
                 print(f"MLflow is serving {location}. Ctrl-C stops it.")
-                _print_links(f"http://{ui.HOST}:{port}", experiments)
+                _print_links(store.runs_pages(f"http://{ui.HOST}:{port}"))
                 server.wait()
             log.seek(0)
             raise Refusal(f"MLflow's server stopped: {log.read()[-800:]}")
@@ -62,9 +62,9 @@ def main(arguments: list[str]) -> int:
             server.wait()
 
 
-def _print_links(base_url: str, experiments: dict[str, str]) -> None:
-    for key, name in (experiments or {"0": "Default"}).items():
-        print(f"  {name!r}: {ui.runs_page(base_url, key)}", flush=True)
+def _print_links(links: dict[str, str]) -> None:
+    for name, link in links.items():
+        print(f"  {name!r}: {link}", flush=True)
 
 
 def _free_port(wanted: int | None) -> int:

@@ -135,8 +135,14 @@ def _protocol(config: dict[str, Any], dataset: Dataset) -> Protocol:
     values: dict[str, Any] = {
         key: _optional(entry, key, check, "protocol.") for key, check in checks_by_key.items()
     }
-    values["max_time_s"] = _optional(config, "max_time", checks.seconds) or values["max_time_s"]
     name = checks.choice("protocol.id", entry["id"], ("full", "throughput", "smoke"))
+    if values["steps"] and name != "smoke":
+        raise Refusal("protocol.steps belongs to protocol=smoke. Shorten this run with max_time.")
+    if (
+        values["min_time_s"] and values["max_time_s"]
+    ):  # the default cap makes room for a long minimum
+        values["max_time_s"] = max(values["max_time_s"], 2 * values["min_time_s"])
+    values["max_time_s"] = _optional(config, "max_time", checks.seconds) or values["max_time_s"]
     return Protocol(name, **{key: value for key, value in values.items() if value is not None})
 
 

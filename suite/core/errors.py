@@ -12,6 +12,20 @@ class Unsupported(Refusal):
     """The device, precision or framework is not there. In a sweep it spoils only its own cell."""
 
 
+_OUT_OF_MEMORY_SIGNS = (
+    "out of memory",
+    "can't allocate memory",
+    "ResourceExhausted",
+    "_ALLOC_FAILED",
+    "unable to find an engine",  # cuDNN, when no algorithm's workspace fits
+)
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    described = f"{type(error).__name__} {error}"
+    return isinstance(error, MemoryError) or any(sign in described for sign in _OUT_OF_MEMORY_SIGNS)
+
+
 def suggestion(word: str, choices: Iterable[str]) -> str:
     """A sentence that offers the nearest choice, or lists the choices when none is near."""
     by_lower_case = {choice.lower(): choice for choice in choices}

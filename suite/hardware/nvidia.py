@@ -88,7 +88,14 @@ def all_cards() -> list[Card]:
                 "Mend the driver until nvidia-smi works, or type hw=cpu."
             ) from None
         return []
-    return [card for index in range(pynvml.nvmlDeviceGetCount()) for card in _card_or_slices(index)]
+    count = pynvml.nvmlDeviceGetCount()
+    cards = [card for index in range(count) for card in _card_or_slices(index)]
+    if count and not cards:
+        raise Unsupported(
+            "The driver lists a GPU, but none can be used: it is hidden from this job, or in MIG "
+            "mode without an instance. Mend that, or type hw=cpu."
+        )
+    return cards
 
 
 def pick(cards: list[Card], wanted: str) -> Card | None:

@@ -16,7 +16,7 @@ from filelock import FileLock
 from suite.core.errors import Refusal
 from suite.core.privacy import forbid_outside_contact
 from suite.core.result import Curves, Result
-from suite.store import schema
+from suite.store import schema, ui
 from suite.store.filters import Filters, matches
 from suite.store.location import Location
 
@@ -77,8 +77,18 @@ class Store:
                 return str(found.experiment_id)
             database = self.location.database_file
             artifacts = (database.parent / "artifacts").as_uri() if database else None
-            kind = {"mlflow.experimentKind": "custom_model_development"}
-            return str(self.client.create_experiment(name, artifacts, kind))
+            tags = {"mlflow.experimentKind": "custom_model_development", ui.VIEW_TAG: ui.VIEW_STATE}
+            return str(self.client.create_experiment(name, artifacts, tags))
+
+    def runs_pages(self, base_url: str) -> dict[str, str]:
+        """The link to each experiment's runs, by its name."""
+        with self.reaching():
+            found = list(_all_pages(self.client.search_experiments))
+        return {
+            each.name: ui.runs_page(base_url, each.experiment_id, ui.VIEW_TAG in each.tags)
+            for each in found
+            if each.experiment_id != "0" or len(found) == 1  # MLflow's own, empty one
+        }
 
     def start_sweep(self, experiment: str, name: str, command: str | None) -> str:
         tags = {schema.KIND_TAG: "sweep", schema.FORMAT_TAG: str(schema.STORE_FORMAT)}

@@ -1,5 +1,6 @@
 """MLflow's own web interface, on our store."""
 
+import json
 import os
 import shlex
 import shutil
@@ -11,12 +12,27 @@ from suite.store.location import Location
 
 HOST = "127.0.0.1"
 
+# A saved view, kept as a tag of the experiment. MLflow's own shows no metric until asked.
+_VIEW = "suite"
+VIEW_TAG = f"mlflow.sharedViewState.{_VIEW}"
+VIEW_STATE = json.dumps(
+    {
+        "selectedColumns": [
+            *(f"metrics.`{name}`" for name in ("throughput", "time_to_accuracy_s", "energy_kwh")),
+            "params.`energy_method`",
+            *(f"tags.`suite.{name}`" for name in ("status", "warnings")),
+        ],
+        "columnWidths": {"attributes.`Run Name`": 440},
+    }
+)
 
-def runs_page(base_url: str, experiment_id: str) -> str:
+
+def runs_page(base_url: str, experiment_id: str, has_view: bool) -> str:
     # Without the workflow type, MLflow opens an empty page for generative AI.
-    return (
+    page = (
         f"{base_url.rstrip('/')}/#/experiments/{experiment_id}/runs?workflowType=machine_learning"
     )
+    return f"{page}&viewStateShareKey={_VIEW}" if has_view else page
 
 
 def ui_command(location: Location) -> str:

@@ -41,6 +41,7 @@ from tests.support.specs import pretend_spec, requested_spec
         ("batch_size=true", "whole number"),
         ("accumulate=3", "must divide"),
         ("max_time=soon", "20m"),
+        ("+protocol.steps=5", "belongs to protocol=smoke"),
         ("repeats=0", "whole number"),
         ("devices=2", "one device"),
         ("dataset=tfds", "dataset.name="),
@@ -93,6 +94,12 @@ def test_synthetic_data_has_the_reference_shapes_and_no_target():
     spec = requested_spec("dataset=synthetic", "target=0.5")
     assert (spec.recipe.image_size, spec.dataset.options["classes"]) == (224, 1000)
     assert (spec.protocol.name, spec.target) == ("throughput", None)
+
+
+def test_the_time_cap_leaves_room_for_the_minimum_unless_the_user_sets_it():
+    long = ("protocol=throughput", "protocol.min_time_s=300")
+    assert requested_spec(*long).protocol.max_time_s == 600
+    assert requested_spec(*long, "max_time=2m").protocol.max_time_s == 120
 
 
 def test_only_a_full_run_wants_pretrained_weights():

@@ -117,7 +117,9 @@ def odd_images(tmp_path):
 def test_every_route_shows_the_crop_that_pillow_cuts_from_the_file(odd_images, feed, on_device):
     """The device routes are the GPU's; here they run with the CPU as their device."""
     files = FileSplit(Path(staged_spec(*odd_images, "dataset.feed=jpeg").data.directory), "train")
-    loader = DeviceLoader(CPU, SIZE, resident_bytes=1e9) if on_device else HostLoader(CPU, SIZE)
+    loader = (
+        DeviceLoader(CPU, SIZE, resident_limit_bytes=1e9) if on_device else HostLoader(CPU, SIZE)
+    )
     selection = ImageClassification(
         staged_spec(*odd_images, f"dataset.feed={feed}"), loader, 1
     ).training_selection(3)
@@ -132,6 +134,14 @@ def test_every_route_shows_the_crop_that_pillow_cuts_from_the_file(odd_images, f
             image.crop(tuple(region.round())).resize((SIZE, SIZE), Image.Resampling.BILINEAR)
         )
         assert np.abs(actual - (expected[:, ::-1] if left > right else expected)).mean() < 6
+
+
+def test_the_cores_decode_a_batch_that_finds_the_devices_decoder_busy(odd_images, monkeypatch):
+    loader = DeviceLoader(CPU, SIZE, resident_limit_bytes=0)
+    task = ImageClassification(staged_spec(*odd_images, "dataset.feed=jpeg"), loader, 1)
+    monkeypatch.setattr("torchvision.io.decode_jpeg", lambda *_: pytest.fail("it is busy"))
+    with loader._decoder_lock:
+        assert loader(task.training_selection(0))().images.shape == (11, SIZE, SIZE, 3)
 
 
 def test_sixteen_bit_images_are_scaled_not_clipped():

@@ -91,6 +91,9 @@ def test_a_broken_driver_is_never_a_quiet_cpu_run(monkeypatch, tmp_path):
     (tmp_path / "nvidia0").touch()
     with pytest.raises(Unsupported, match="driver does not answer"):
         placed()
+    install(monkeypatch, card(slices=[]))
+    with pytest.raises(Unsupported, match="none can be used"):
+        placed()
 
 
 def test_variables_that_would_change_the_precision_do_not_reach_the_worker(monkeypatch, tmp_path):

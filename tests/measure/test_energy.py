@@ -145,6 +145,8 @@ def test_steps_too_small_for_the_card_are_a_toy_and_overhead_bound(monkeypatch, 
     result = on_gpu(*TEN_SECONDS, "precision=fp16", observed={"compute_dtype": "float16"})
     assert result.has_warning("toy_workload")
     assert explain(result).verdict == "overhead-bound"
+    result.metrics["device_utilisation"] = 0.99  # as a network bound by memory would keep it
+    assert explain(result).verdict == "compute-bound"
 
 
 @pytest.mark.parametrize(("pids", "contended"), [([999_999], False), ([999_999, 7], True)])
@@ -265,7 +267,7 @@ def test_unreadable_counters_fall_back_to_codecarbon_with_a_remedy(tmp_path, mon
     assert "chmod" in rapl.remedy(tmp_path)
 
 
-def test_codecarbon_on_a_mac_needs_no_sudo_lock_or_location(tmp_path, monkeypatch):
+def test_codecarbon_on_a_mac_needs_no_sudo_gpu_lock_or_location(tmp_path, monkeypatch):
     import codecarbon
     from codecarbon.core import hardware_cache, powermetrics, resource_tracker
 
@@ -277,6 +279,7 @@ def test_codecarbon_on_a_mac_needs_no_sudo_lock_or_location(tmp_path, monkeypatc
     monkeypatch.setattr(resource_tracker, "is_linux_os", lambda: False)
     monkeypatch.setattr(powermetrics, "is_powermetrics_available", forbidden)
     monkeypatch.setattr(codecarbon.EmissionsTracker, "__init__", forbidden)
+    monkeypatch.setattr(resource_tracker.gpu, "is_nvidia_system", forbidden)
     monkeypatch.setattr(socket, "getaddrinfo", forbidden)
     (lock := tmp_path / ".codecarbon.lock").touch()
     monkeypatch.setattr("codecarbon.lock.LOCKFILE", str(lock))

@@ -114,6 +114,12 @@ def test_slowing_halfway_is_drift(run):
     assert "fell by 17%" in next(w.message for w in result.warnings if w.code == "drift")
 
 
+def test_a_slow_start_is_flagged_where_it_lengthens_the_clock(run):
+    overrides = ("batch_size=10", "recipe.epochs=1", "target=none")
+    assert run(*overrides, train_samples=10_000, step_s=[0.2] * 250 + [0.1]).has_warning("drift")
+    assert not run(*overrides, train_samples=10_000, step_s=[1, 0.1]).has_warning("drift")
+
+
 def test_a_slow_loader_is_input_bound(run):
     result = run(*THROUGHPUT, step_s=0.02, load_s=0.08)
     assert result.metrics["data_wait_share"] == pytest.approx(0.8)

@@ -18,9 +18,11 @@ def test_a_sweep_and_its_metrics_appear_in_the_mlflow_ui(suite, store, tmp_path,
     with served_ui("--store", str(store.location)) as link, browser_page() as page:
         page.goto(link)
         page.get_by_text("sweep model=resnet18").first.wait_for()
-        page.locator(".ag-row [id^='expander'], .ag-row [data-testid*='expand']").first.click()
+        page.locator(".ag-row [data-component-id*='runnamecellrenderer']").first.click()
         for result in results:
             page.get_by_text(result.name).first.wait_for()
+        for result in results[::2]:
+            page.locator(f".ag-cell[title^='{str(result.metrics['throughput'])[:6]}']").wait_for()
         page.screenshot(path=os.environ.get("SUITE_SCREENSHOT", tmp_path / "runs.png"))
 
         page.get_by_text(results[2].name).first.click()

@@ -47,4 +47,5 @@ def test_a_gpu_gets_a_build_it_can_run_and_keras_its_own_environment(
 ):
     given = orders(tmp_path, f"printf '{cards}\\n'")
     assert ("whl/cu126" in given) == needs_cuda_12
+    assert ("nvidia-cudnn-cu12==9.10" in given) == ("7.0" in cards)
     assert ".venv-keras/bin/pip install --quiet tensorflow[and-cuda]==9.9 keras==9.9" in given

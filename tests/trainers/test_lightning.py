@@ -102,6 +102,7 @@ def test_a_model_that_cannot_be_compiled_trains_uncompiled_and_says_so(monkeypat
 def test_running_out_of_memory_is_told_from_other_errors():
     with pytest.raises(RuntimeError) as on_host:
         torch.empty(2**60, dtype=torch.uint8)
+    assert status_of(RuntimeError("FIND was unable to find an engine")) == "out_of_memory"
     on_gpu = torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2 GiB")
     assert [status_of(e) for e in (on_host.value, on_gpu, ValueError())] == [
         "out_of_memory"

@@ -7,6 +7,7 @@ the tracker's thread, which keeps other times and reports no method, is never st
 import logging
 from functools import cache
 from typing import Any
+from unittest.mock import patch
 
 from suite.core.errors import Refusal, suggestion
 from suite.core.spec import EnergySettings
@@ -33,6 +34,7 @@ class ModelledProbe:
 @cache
 def _hardware() -> dict[str, tuple[Any, str]]:
     from codecarbon import OfflineEmissionsTracker
+    from codecarbon.core.resource_tracker import ResourceTracker
     from codecarbon.external.hardware import CPU, MODE_CPU_LOAD
 
     logging.getLogger("codecarbon").disabled = True
@@ -40,7 +42,9 @@ def _hardware() -> dict[str, tuple[Any, str]]:
     tracker = OfflineEmissionsTracker(
         output_methods=[], allow_multiple_runs=True, force_mode_constant=True, gpu_ids=[]
     )
-    tracker.get_detected_hardware()
+    # It would open every card, and fail on one that this job may not see.
+    with patch.object(ResourceTracker, "set_GPU_tracking", lambda _: None):
+        tracker.get_detected_hardware()
     found = {type(hardware).__name__: hardware for hardware in tracker._hardware}
     rated_w = found["CPU"]._tdp
     by_load = CPU.from_utils(".", MODE_CPU_LOAD, found["CPU"].get_model(), rated_w)

@@ -1,6 +1,8 @@
 """Checks that TensorFlow really has the trial's device, and sets it up for the trial's precision."""
 
 import platform
+from contextlib import suppress
+from importlib import metadata
 from typing import Any
 
 import keras
@@ -39,11 +41,12 @@ def claim_device(spec: TrialSpec, threads: int) -> dict[str, Any]:
         "keras": keras.__version__,
     }
     if device.kind == "cuda":
-        build = tf.sysconfig.get_build_info()
-        libraries |= {
-            "cuda": str(build.get("cuda_version")),
-            "cudnn": str(build.get("cudnn_version")),
-        }
+        for library, package in (
+            ("cuda", "nvidia-cuda-runtime-cu12"),
+            ("cudnn", "nvidia-cudnn-cu12"),
+        ):
+            with suppress(metadata.PackageNotFoundError):  # a vendor's image has its own
+                libraries[library] = metadata.version(package)
     return {"device_name": name, "libraries": libraries}
 
 
@@ -63,10 +66,10 @@ def _check_cuda(expected_name: str) -> str:
     tf.config.experimental.set_memory_growth(gpus[0], True)
     try:
         with tf.device("/GPU:0"):
-            tf.nn.relu(tf.random.normal([8])).numpy()
+            tf.nn.conv2d(tf.ones((1, 8, 8, 8)), tf.ones((3, 3, 8, 8)), 1, "SAME").numpy()
     except (tf.errors.OpError, RuntimeError) as error:
         raise Unsupported(
-            f"{build} sees {expected_name} but cannot run a kernel on it ({str(error)[:200]}). "
-            f"{_OWN_ENVIRONMENT}"
+            f"{build} sees {expected_name} but cannot run a convolution on it ({str(error)[:200]}). "
+            "Run scripts/setup; a V100 needs: pip install nvidia-cudnn-cu12==9.10.2.21"
         ) from error
     return str(tf.config.experimental.get_device_details(gpus[0]).get("device_name", expected_name))

@@ -17,6 +17,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from suite.core.errors import is_out_of_memory
 from suite.core.imports import load
 from suite.core.protocols import Step, Task
 from suite.core.spec import TrialSpec
@@ -69,11 +70,7 @@ class KerasTrainer:
             try:
                 self._train_step(data)
             except tf.errors.OpError as error:
-                if (
-                    number
-                    or not self._compiled
-                    or isinstance(error, tf.errors.ResourceExhaustedError)
-                ):
+                if number or not self._compiled or is_out_of_memory(error):
                     raise
                 traceback.print_exc()
                 self._compile_fallback = f"{type(error).__name__}: {error.message.strip()[-200:]}"

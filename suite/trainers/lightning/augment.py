@@ -18,14 +18,16 @@ class Augment(torch.nn.Module):
 
     def forward(self, images: torch.Tensor, boxes: torch.Tensor | None) -> torch.Tensor:
         with torch.autocast(images.device.type, enabled=False):
-            pixels = images.float()
+            pixels = images.permute(0, 3, 1, 2)
             if boxes is None:
-                pixels = pixels.permute(0, 3, 1, 2)
+                pixels = pixels.float()
             else:
                 rows = self._weights(boxes[:, 0], boxes[:, 2], images.shape[1])
                 columns = self._weights(boxes[:, 1], boxes[:, 3], images.shape[2])
-                pixels = torch.einsum("nrh,nhwc->nrwc", rows, pixels)
-                pixels = torch.einsum("nrwc,nkw->ncrk", pixels, columns)
+                # In planes, neither product needs its input copied first.
+                planes = pixels.to(torch.float32, memory_format=torch.contiguous_format)
+                narrowed = (planes.flatten(1, 2) @ columns.mT).unflatten(1, planes.shape[1:3])
+                pixels = rows[:, None] @ narrowed
             # Broadcasting turns one grey channel into three.
             normalised = torch.addcmul(self.offset, pixels, self.scale)
             return normalised.contiguous(memory_format=self._layout)

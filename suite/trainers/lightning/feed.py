@@ -2,7 +2,8 @@
 
 import threading
 from collections.abc import Callable
-from functools import partial
+from contextlib import nullcontext
+from importlib.util import find_spec
 
 import numpy as np
 import torch
@@ -25,6 +26,7 @@ class HostLoader:
 
     def __init__(self, device: torch.device, image_size: int) -> None:
         self._device, self._image_size = device, image_size
+        self.resident_bytes = 0  # of data kept on the device
 
     def __call__(self, selection: Selection) -> PendingBatch:
         staged = Batch(*map(self._stage, load_on_host(selection, self._image_size)))
@@ -43,20 +45,26 @@ class HostLoader:
 class DeviceLoader(HostLoader):
     """Keeps small decoded splits on the device, and decodes JPEG files there."""
 
-    def __init__(self, device: torch.device, image_size: int, resident_bytes: float) -> None:
+    def __init__(self, device: torch.device, image_size: int, resident_limit_bytes: float) -> None:
         super().__init__(device, image_size)
-        self._resident_bytes = resident_bytes
+        self._resident_limit_bytes = resident_limit_bytes
         self._resident: dict[PixelSplit, torch.Tensor] = {}
-        self._upload_lock = threading.Lock()
+        self._upload_lock, self._decoder_lock = threading.Lock(), threading.Lock()
+        self._stream = torch.cuda.Stream(device) if device.type == "cuda" else None
+        self._host_can_decode = find_spec("cv2") is not None
 
     def __call__(self, selection: Selection) -> PendingBatch:
         split, rows, boxes, labels = selection
-        # torchvision has announced the removal of its decoders; the host's then serves.
+        # torchvision has announced the removal of its decoders; the host's then serves alone.
         if isinstance(split, FileSplit) and hasattr(torchvision.io, "decode_jpeg"):
-            assert boxes is not None
-            files = [_file_or_pixels(split, row) for row in rows.tolist()]
-            return partial(self._decode, files, boxes.tolist(), self._stage(labels))
-        if isinstance(split, PixelSplit) and split.bytes <= self._resident_bytes:
+            # The device decodes one batch at a time. Threads that find it busy use their own core.
+            if not self._decoder_lock.acquire(blocking=not self._host_can_decode):
+                return super().__call__(selection)
+            try:
+                return self._decoded_on_device(split, selection)
+            finally:
+                self._decoder_lock.release()
+        if isinstance(split, PixelSplit) and split.bytes <= self._resident_limit_bytes:
             images = self._uploaded(split)
             staged = [self._stage(array) for array in (rows, boxes, labels)]
 
@@ -75,20 +83,28 @@ class DeviceLoader(HostLoader):
                 for rows in np.array_split(np.arange(len(images)), chunks):
                     images[rows[0] : rows[-1] + 1].copy_(torch.from_numpy(split.take(rows)))
                 self._resident[split] = images
+                self.resident_bytes += split.bytes
             return self._resident[split]
 
-    def _decode(
-        self, files: list[torch.Tensor], boxes: list[list[float]], labels: torch.Tensor | None
-    ) -> Batch:
-        jpegs = [file for file in files if file.ndim == 1]
-        mode = torchvision.io.ImageReadMode.RGB
-        decoded = iter(torchvision.io.decode_jpeg(jpegs, mode, self._device) if jpegs else [])
-        images = [next(decoded) if file.ndim == 1 else file.to(self._device) for file in files]
-        crops = torch.cat(
-            [self._crop(image, box) for image, box in zip(images, boxes, strict=True)]
-        )
-        pixels = crops.round_().to(torch.uint8).permute(0, 2, 3, 1).contiguous()
-        return Batch(pixels, None, self._send(labels))
+    def _decoded_on_device(self, split: FileSplit, selection: Selection) -> PendingBatch:
+        """On a stream of its own, drained each time.
+
+        nvJPEG writes its output without waiting for the stream that last used that memory, so on
+        the trainer's stream it would overwrite the step that is still running.
+        """
+        assert selection.boxes is not None
+        files = [_file_or_pixels(split, row) for row in selection.rows.tolist()]
+        jpegs, mode = [file for file in files if file.ndim == 1], torchvision.io.ImageReadMode.RGB
+        with torch.cuda.stream(self._stream) if self._stream else nullcontext():
+            decoded = iter(torchvision.io.decode_jpeg(jpegs, mode, self._device) if jpegs else [])
+            images = [next(decoded) if file.ndim == 1 else file.to(self._device) for file in files]
+            crops = torch.cat(list(map(self._crop, images, selection.boxes.tolist())))
+            pixels = crops.round_().to(torch.uint8).permute(0, 2, 3, 1).contiguous()
+        if self._stream:
+            self._stream.synchronize()
+            pixels.record_stream(torch.cuda.default_stream(self._device))
+        labels = self._stage(selection.labels)
+        return lambda: Batch(pixels, None, self._send(labels))
 
     def _crop(self, image: torch.Tensor, box: list[float]) -> torch.Tensor:
         top, left, bottom, right = box

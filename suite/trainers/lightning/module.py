@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 
+from suite.core.errors import is_out_of_memory
 from suite.core.protocols import Step
 from suite.core.spec import TrialSpec
 from suite.trainers.lightning.library import pl
@@ -25,7 +26,11 @@ class Module(pl.LightningModule):
         self.compile_fallback: str | None = None
         self._has_stepped = False
         if self.compiled:
-            objective.forward_logits = torch.compile(objective.logits, dynamic=False)
+            # Left to itself, the compiler would turn a requested layout into channels-last.
+            options: dict[str, Any] = {"layout_optimization": spec.layout != "channels_first"}
+            objective.forward_logits = torch.compile(
+                objective.logits, dynamic=False, options=options
+            )
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         return build_optimizer(self.objective.net, self._recipe)
@@ -39,7 +44,7 @@ class Module(pl.LightningModule):
         try:
             self._update(step)
         except Exception as error:
-            if self._has_stepped or not self.compiled or isinstance(error, torch.OutOfMemoryError):
+            if self._has_stepped or not self.compiled or is_out_of_memory(error):
                 raise
             traceback.print_exc()
             self.compiled = False

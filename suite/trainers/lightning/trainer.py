@@ -54,9 +54,8 @@ class LightningTrainer:
         self._spec = spec
         self._on_gpu = spec.found_device.kind == "cuda"
         self._device = torch.device("cuda:0" if self._on_gpu else "cpu")
-        self.task: Task = ImageClassification(
-            spec, loader_for(self._device, spec.recipe.image_size), threads
-        )
+        self._loader = loader_for(self._device, spec.recipe.image_size)
+        self.task: Task = ImageClassification(spec, self._loader, threads)
 
         self._layout = "channels_last" if spec.layout == "auto" else spec.layout
         layout = torch.channels_last if self._layout == "channels_last" else torch.contiguous_format
@@ -165,7 +164,10 @@ class LightningTrainer:
         return partial(torch.mm, matrix, matrix, out=torch.empty_like(matrix))
 
     def device_memory_gb(self) -> float | None:
-        return torch.cuda.max_memory_allocated() / BYTES_PER_GB if self._on_gpu else None
+        if not self._on_gpu:
+            return None
+        # Resident data is a convenience of large cards, not a need of the workload.
+        return (torch.cuda.max_memory_allocated() - self._loader.resident_bytes) / BYTES_PER_GB
 
     @contextmanager
     def tracing(self, directory: Path) -> Iterator[None]:
