@@ -27,8 +27,10 @@ def train(spec: TrialSpec, stopwatch: Stopwatch) -> None:
     events, fit = EventWriter(Path(f"events-{id(trainer)}.jsonl")), trainer.fit
 
     def watched(steps: Iterable[Step]) -> Iterator[Step]:
-        for step in steps:
+        for number, step in enumerate(steps):
             yield step
+            if number == 0 and spec.compile:
+                assert trainer.observe()["compiled"], "it fell back, so there is nothing to time"
             if step.lr:  # the throw-away steps have none
                 stopwatch.step_ended()
 

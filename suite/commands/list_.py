@@ -8,6 +8,7 @@ import yaml
 from suite.commands.arguments import Parser
 from suite.config import checks
 from suite.config.compose import GROUPS, options
+from suite.core.errors import Refusal
 from suite.report.table import print_json, table
 
 _DEFAULT_DATASET = "override /dataset@_global_.dataset"
@@ -33,7 +34,12 @@ def main(arguments: list[str]) -> int:
 
 
 def _entry(name: str, path: Path) -> dict[str, Any]:
-    values = yaml.safe_load(path.read_bytes())
+    try:
+        values = dict(yaml.safe_load(path.read_bytes()) or {})
+    except (yaml.YAMLError, TypeError, ValueError) as error:
+        raise Refusal(
+            f"{path} is not a YAML file of keys and values ({error}). Mend or remove it."
+        ) from None
     entry = {"name": name, "description": values.get("description", "")}
     if "nets" in values:
         defaults = [

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import yaml
 
+from suite.core.errors import Refusal
 from suite.core.paths import CONF_DIR
 
 
@@ -36,14 +37,30 @@ def matches(patterns: list[str], device_name: str) -> bool:
     return any(re.search(pattern, device_name, re.IGNORECASE) for pattern in patterns)
 
 
+def _read_entry(path: Path) -> Entry:
+    try:
+        values = yaml.safe_load(path.read_bytes())
+        variants = [Variant(**variant) for variant in values.get("variants", [])]
+        entry = Entry(values["id"], values.get("patterns", []), variants)
+        if not isinstance(entry.patterns, list):
+            raise TypeError("patterns is not a list")
+        for pattern in (*entry.patterns, *(variant.pattern for variant in variants)):
+            re.compile(pattern)
+    except (yaml.YAMLError, re.error, AttributeError, KeyError, TypeError) as error:
+        raise Refusal(
+            f"{path} is not a device file ({type(error).__name__}: {error}). "
+            f"Follow {CONF_DIR / 'hw/a100.yaml'}."
+        ) from None
+    return entry
+
+
 @cache
 def entries(config_dir: Path | None = None) -> dict[str, Entry]:
     found = {}
     for folder in filter(None, (CONF_DIR, config_dir)):
         for path in sorted((folder / "hw").glob("*.yaml")):
-            values = yaml.safe_load(path.read_bytes())
-            variants = [Variant(**variant) for variant in values.get("variants", [])]
-            found[values["id"]] = Entry(values["id"], values.get("patterns", []), variants)
+            entry = _read_entry(path)
+            found[entry.id] = entry
     return found
 
 

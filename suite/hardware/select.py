@@ -16,6 +16,8 @@ def place(spec: TrialSpec, config_dir: Path | None = None) -> TrialSpec:
 
 
 def find_device(spec: TrialSpec, config_dir: Path | None = None) -> Device:
+    if config_dir:
+        catalog.entries(config_dir)  # refuses a faulty device file before its patterns are used
     if spec.hw == "cpu":
         if spec.device_ids:
             raise Unsupported("device_ids picks a GPU, but hw=cpu. Leave one of them out.")

@@ -145,6 +145,16 @@ def test_a_config_dir_adds_files_but_may_not_shadow_ours(tmp_path):
         read_request(["hw=a100"], config_dir=folder.parent)
 
 
+@pytest.mark.parametrize(
+    "text", ["id: [", "- t4", "patterns: [T4]", "id: t4\npatterns: T4", "id: t4\npatterns: ['(']"]
+)
+def test_a_faulty_device_file_is_named(suite, tmp_path, text):
+    (folder := tmp_path / "mine/hw").mkdir(parents=True)
+    (folder / "t4.yaml").write_text(text)
+    status, _, errors = suite("hw=a100", "--config-dir", folder.parent)
+    assert (status, "t4.yaml is not a device file" in errors) == (2, True)
+
+
 def test_cfg_job_prints_the_composed_config():
     command = [sys.executable, "-m", "suite", "model=resnet50", "recipe.epochs=2", "--cfg", "job"]
     config = yaml.safe_load(subprocess.check_output(command))

@@ -43,9 +43,12 @@ def test_looking_creates_no_store(suite, tmp_path):
     assert not (tmp_path / "mlruns").exists()
 
 
-def test_the_environment_names_the_store(suite, new_store, monkeypatch):
-    elsewhere = new_store("else where")
-    elsewhere.add(measured())
+def test_the_environment_names_the_store(suite, new_store, monkeypatch, tmp_path):
+    elsewhere = new_store("else where \u00e9")
+    (tmp_path / "tmp/note.txt").write_text("kept")
+    elsewhere.add(result := measured(), artifacts=tmp_path / "tmp")
+    assert elsewhere.artifact_text(result.run_id, "note.txt") == "kept"
+    assert list(elsewhere.location.database_file.parent.rglob("note.txt"))
     monkeypatch.setenv("MLFLOW_TRACKING_URI", elsewhere.location.uri)
     assert len(json.loads(suite("runs", "--json")[1])) == 1
 

@@ -5,7 +5,9 @@ python -m tests.support.framework_probe FRAMEWORK FOLDER, where FOLDER holds one
 
 import pickle
 import sys
+from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
@@ -64,13 +66,44 @@ def timing(trainer, spec, folder):
     return record(spec, trainer, folder, clock)[0].metrics
 
 
+def uncompilable_mlp(recipe, classes):
+    """XLA has no kernel for a call into Python."""
+    import tensorflow as tf
+
+    from suite.trainers.keras.nets.mlp import toy_mlp
+
+    net = toy_mlp(recipe, classes)
+    layer = net.get_layer("hidden")
+    call = layer.call
+    layer.call = lambda x: call(tf.ensure_shape(tf.numpy_function(np.copy, [x], x.dtype), x.shape))
+    return net
+
+
+def claim_fake_gpu(trainer_class, spec):
+    """TensorFlow is told that it has a card, and places the test convolution on the CPU."""
+    details = {"device_name": "NVIDIA A100-SXM4-80GB"}
+    with (
+        patch("tensorflow.config.list_physical_devices", return_value=["card"]),
+        patch("tensorflow.config.experimental.get_device_details", return_value=details),
+        patch("tensorflow.config.experimental.set_memory_growth") as growth,
+    ):
+        ready = trainer_class.claim_device(
+            replace(spec, device=replace(spec.device, kind="cuda")), 1
+        )
+    return {**ready, "memory_growth": growth.call_args.args}
+
+
 def main(framework, folder):
     for file in sorted(folder.glob("*.json")):
         spec = TrialSpec.read(file)
         trainer_class = load(spec.trainer)
         trainer_class.claim_device(spec, 1)
-        trainer = trainer_class(spec, 1)
-        seen = timing(trainer, spec, folder) if file.stem == "timing" else updates(trainer, spec)
+        if file.stem == "keras_gpu":
+            seen = claim_fake_gpu(trainer_class, spec)
+        elif file.stem == "timing":
+            seen = timing(trainer_class(spec, 1), spec, folder)
+        else:
+            seen = updates(trainer_class(spec, 1), spec)
         file.with_suffix(".pickle").write_bytes(pickle.dumps(seen))
 
 

@@ -40,6 +40,13 @@ CASES = {
     "fp16": (*_SGD, "precision=fp16", _EMULATE),
     "bf16": (*_SGD, "precision=bf16", _EMULATE),
     "tf32": (*_SGD, "precision=tf32"),
+    "keras_gpu": _SGD,
+    "keras_xla": (*_SGD, "compile=true", "accumulate=2", "precision=fp16", _EMULATE),
+    "keras_xla_fallback": (
+        *_SGD,
+        "compile=true",
+        "model.nets.keras=tests.support.framework_probe:uncompilable_mlp",
+    ),
     "timing": ("model=toy_mlp", "protocol=throughput", "batch_size=32"),
 }
 
@@ -53,13 +60,15 @@ def probe_frameworks(root, cases):
             (folder := root / framework).mkdir()
             for case, overrides in cases.items():
                 spec = staged_spec(*overrides, f"framework={framework}", "threads=1")
-                spec.write(folder / f"{case}.json")
+                if framework == "keras" or not case.startswith("keras_"):
+                    spec.write(folder / f"{case}.json")
             command = [sys.executable, "-m", "tests.support.framework_probe", framework, folder]
             processes.append(subprocess.Popen(command, env=worker_environment(spec, root)))
     assert [process.wait() for process in processes] == [0, 0]
 
     def seen(case):
-        return [pickle.loads((root / name / f"{case}.pickle").read_bytes()) for name in FRAMEWORKS]
+        names = ["keras"] if case.startswith("keras_") else FRAMEWORKS
+        return [pickle.loads((root / name / f"{case}.pickle").read_bytes()) for name in names]
 
     return seen
 
@@ -150,6 +159,30 @@ def test_mixed_precision_really_computes_in_its_type_and_unscales(seen, precisio
 @pytest.mark.parametrize(("case", "on"), [("sgd", False), ("tf32", True)])
 def test_every_tf32_switch_follows_the_precision(seen, case, on):
     assert [each["observed"]["tf32"] for each in seen(case)] == [{"matmul": on, "conv": on}] * 2
+
+
+def test_xla_compiles_loss_scaling_and_accumulation_as_a_gpu_would_use_them(seen):
+    (compiled,), exact = seen("keras_xla"), seen("sgd")[1]
+    assert (compiled["observed"]["compiled"], compiled["observed"]["compile_fallback"]) == (
+        True,
+        None,
+    )
+    assert distance(compiled["updated"][1], exact["updated"][1], exact["initial"]) < 0.1
+
+
+def test_a_model_that_xla_cannot_compile_trains_uncompiled_and_says_so(seen):
+    (fallen_back,), exact = seen("keras_xla_fallback"), seen("sgd")[1]
+    assert not fallen_back["observed"]["compiled"]
+    assert fallen_back["observed"]["compile_fallback"]
+    assert distance(fallen_back["updated"][1], exact["updated"][1], exact["initial"]) < 1e-5
+
+
+def test_keras_claims_a_card_without_reserving_all_its_memory(seen):
+    (ready,) = seen("keras_gpu")
+    assert (ready["device_name"], ready["memory_growth"]) == (
+        "NVIDIA A100-SXM4-80GB",
+        ("card", True),
+    )
 
 
 def test_both_trainers_give_exactly_the_fake_clocks_rate(seen):
