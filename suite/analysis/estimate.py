@@ -16,6 +16,7 @@ class Footprint:
     trainable_params: float
     flops: float
     saved_bytes: float  # kept for the backward pass
+    copied_bytes: float  # the part of that which only PyTorch keeps: its ReLU6 saves a copy
     largest_bytes: float  # the largest output of a layer
     output_bytes: float  # every layer's output
 
@@ -71,9 +72,9 @@ def total(cells: list[PlannedCell], name: str) -> Range | None:
     return (sum(lows), sum(highs)) if lows else None
 
 
-# Fitted to peaks measured on a CPU (scripts/bench plan): the loaded framework in GB, then the share
-# of PyTorch's saved tensors that the framework holds, with its allocator's waste.
-_CPU_MEMORY = {"lightning": (0.85, 1.1), "keras": (0.8, 1.0)}
+# Fitted to peaks measured on a CPU (scripts/bench plan): the loaded framework in GB, then the factor
+# by which its allocator's waste multiplies the saved tensors.
+_CPU_MEMORY = {"lightning": (0.85, 1.1), "keras": (0.93, 1.15)}
 _GPU_CONTEXT_GB = 0.6
 _TENSORS_IN_FLIGHT = 4
 # A step costs its FLOPs at the peak, plus this many passes over its layers' outputs at the memory's
@@ -94,7 +95,8 @@ def memory_gb(spec: TrialSpec, footprint: Footprint, on_cpu: bool) -> float:
     )
     optimizer_slots = 2 if spec.recipe.optimizer == "adamw" else 1
     weights = 4 * (footprint.params + footprint.trainable_params * (1 + optimizer_slots))
-    per_sample = held * footprint.saved_bytes + _TENSORS_IN_FLIGHT * footprint.largest_bytes
+    saved = footprint.saved_bytes - (footprint.copied_bytes if spec.framework == "keras" else 0)
+    per_sample = held * saved + _TENSORS_IN_FLIGHT * footprint.largest_bytes
     activations = per_sample * _narrowing(spec) * spec.batch_size / spec.accumulate
     return base_gb + (weights + activations) / BYTES_PER_GB
 

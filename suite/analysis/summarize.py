@@ -177,7 +177,9 @@ def _speed(timeline: Timeline, observed: dict[str, Any]) -> dict[str, float | No
     metrics["throughput"] = steady.rate(windows)
     metrics["data_wait_share"] = sum(window["data_wait_s"] for window in windows) / steady_s
     if flops and observed["peak_tflops"]:
-        metrics["mfu"] = flops * steady.rate(windows) / (observed["peak_tflops"] * 1e12)
+        # Work that a kernel skips must not count as use of the device.
+        needed = min(flops, timeline.event("calibrated")["flops_as_run"])
+        metrics["mfu"] = needed * steady.rate(windows) / (observed["peak_tflops"] * 1e12)
     if (supervisor := timeline.steady_cores("supervisor")) is not None:
         metrics["harness_cpu_share"] = supervisor + sum(w["recorder_s"] for w in windows) / steady_s
     if timeline.spec.found_device.kind != "cpu":

@@ -68,8 +68,8 @@ class Trainer(Protocol):
     def observe(self) -> dict[str, Any]:
         """What really ran. Called after the throw-away steps and before `reset`."""
 
-    def flops_per_sample(self) -> float:
-        """In the convolutions and matrix products of a training step, counted from its graph."""
+    def flops_per_sample(self) -> tuple[float, float]:
+        """In a training step's convolutions and matrix products: as published, and as run here."""
 
     def matmul(self, size: int) -> Callable[[], object]:
         """A function that queues one product of two square matrices in the trial's precision."""

@@ -4,8 +4,8 @@ from suite.core.events import Clock
 from suite.core.protocols import Trainer
 
 _SIZES = (256, 512, 1024, 2048, 4096, 8192)
-_LONG_ENOUGH_S = 0.01
-_REPEATS = 5
+_LONG_ENOUGH_S = 0.04
+_REPEATS = 4
 
 
 def measure_matmul_tflops(trainer: Trainer, clock: Clock) -> float | None:

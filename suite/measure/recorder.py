@@ -89,10 +89,16 @@ class Recorder:
 
     def _calibrate(self) -> None:
         start, spec = self._clock(), self._spec
-        flops = self._trainer.flops_per_sample()
+        flops, as_run = self._trainer.flops_per_sample()
         needs_peak = spec.precision not in spec.found_device.peak_tflops
         peak = measure_matmul_tflops(self._trainer, self._clock) if needs_peak else None
-        self._events.emit("calibrated", start=start, flops_per_sample=flops, matmul_tflops=peak)
+        self._events.emit(
+            "calibrated",
+            start=start,
+            flops_per_sample=flops,
+            flops_as_run=as_run,
+            matmul_tflops=peak,
+        )
 
     def _observe(self) -> None:
         """A precision that is not the requested one is never measured under its name."""

@@ -112,7 +112,7 @@ class FakeTrainer:
         return 0.1
 
     def flops_per_sample(self):
-        return 1e9
+        return 1.25e9, 1e9
 
     def matmul(self, size):
         return lambda: self.clock.advance(2 * size**3 / 1e12)
@@ -185,7 +185,7 @@ class QuickTrainer(FakeTrainer):
         return "real"
 
     def matmul(self, size):
-        return lambda: time.sleep(0.011)
+        return lambda: time.sleep(0.041)
 
 
 QUICK = (f"framework.trainer={__name__}:QuickTrainer", "energy.idle_s=0.05")

@@ -39,7 +39,8 @@ def updates(trainer, spec):
 
     def steps():
         yield Step(trainer.task.throwaway_batch(training=True), 0.1)
-        seen.update(flops=trainer.flops_per_sample(), observed=trainer.observe())
+        seen["flops"], seen["flops_as_run"] = trainer.flops_per_sample()
+        seen["observed"] = trainer.observe()
         trainer.take_loss_sum()
         trainer.reset()
         seen["after_reset"] = export(trainer.net)

@@ -82,6 +82,7 @@ def assert_same_training(lightning, keras, tolerance):
     for count in ("params", "trainable_params"):
         assert lightning["observed"][count] == keras["observed"][count]
     assert lightning["flops"] == keras["flops"]
+    assert lightning["flops_as_run"] == pytest.approx(keras["flops_as_run"], rel=0.01)
     start = lightning["initial"]
     assert start.keys() == keras["initial"].keys()
     assert all(np.array_equal(start[name], keras["initial"][name]) for name in start)

@@ -6,8 +6,6 @@ from collections.abc import Iterator
 import keras
 import tensorflow as tf
 
-from suite.trainers.keras.kernels import plain_kernels
-
 _CONVOLUTIONS = ("Conv2D", "DepthwiseConv2dNative")
 _PRODUCTS = ("MatMul", "BatchMatMulV2")
 
@@ -37,10 +35,8 @@ def read_graph(net: keras.Model, image_size: int) -> tuple[float, str]:
             total = tf.reduce_sum(net(images, training=True))
         return [total, *tape.gradient(total, net.trainable_variables)]
 
-    with plain_kernels(net):
-        traced = tf.function(gradients, autograph=False).get_concrete_function(
-            tf.TensorSpec((1, image_size, image_size, 3))
-        )
+    images = tf.TensorSpec((1, image_size, image_size, 3))
+    traced = tf.function(gradients, autograph=False).get_concrete_function(images)
     # The tape also builds gradients that nothing uses, such as the image's; they never run.
     flops_by_op = {op: flops for op in _ancestors(traced.outputs) if (flops := _flops(op))}
     dtypes = {op.outputs[0].dtype.name for op in flops_by_op}

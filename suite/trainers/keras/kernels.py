@@ -6,24 +6,26 @@ from contextlib import contextmanager
 import keras
 
 from suite.trainers.keras.nets.layers import Conv
-
-
-def _switch(layers: list[Conv], on: bool) -> None:
-    for layer in layers:
-        layer.small_map_kernel = on
+from suite.trainers.small_maps import patches
 
 
 def use_cpu_kernels(net: keras.Model) -> None:
-    _switch(
-        [layer for layer in net.layers if isinstance(layer, Conv) and not layer.depthwise], True
-    )
+    for layer in net.layers:
+        if isinstance(layer, Conv) and not layer.depthwise:
+            layer.small_map_kernel = bool(patches(layer.input.shape[1], layer.size, layer.stride))
+
+
+def tuned_layers(net: keras.Model) -> list[Conv]:
+    return [layer for layer in net.layers if getattr(layer, "small_map_kernel", False)]
 
 
 @contextmanager
 def plain_kernels(net: keras.Model) -> Iterator[None]:
-    tuned = [layer for layer in net.layers if getattr(layer, "small_map_kernel", False)]
-    _switch(tuned, False)
+    tuned = tuned_layers(net)
+    for layer in tuned:
+        layer.small_map_kernel = False
     try:
         yield
     finally:
-        _switch(tuned, True)
+        for layer in tuned:
+            layer.small_map_kernel = True

@@ -27,7 +27,7 @@ from suite.trainers.initial import initial_weights
 from suite.trainers.keras.device import claim_device, tf32_switches
 from suite.trainers.keras.feed import loader_for
 from suite.trainers.keras.flops import read_graph
-from suite.trainers.keras.kernels import use_cpu_kernels
+from suite.trainers.keras.kernels import plain_kernels, tuned_layers, use_cpu_kernels
 from suite.trainers.keras.module import Module
 from suite.trainers.keras.objectives.image_classification import Objective
 from suite.trainers.keras.optim import zero_state
@@ -114,8 +114,12 @@ class KerasTrainer:
             "trainable_params": sum(math.prod(v.shape) for v in self.net.trainable_variables),
         }
 
-    def flops_per_sample(self) -> float:
-        return self._flops_and_dtype[0]
+    def flops_per_sample(self) -> tuple[float, float]:
+        as_run = self._flops_and_dtype[0]
+        if not tuned_layers(self.net):
+            return as_run, as_run
+        with plain_kernels(self.net):
+            return read_graph(self.net, self._spec.recipe.image_size)[0], as_run
 
     def matmul(self, size: int) -> Callable[[], object]:
         matrix = tf.cast(tf.random.normal((size, size)), self.net.compute_dtype)

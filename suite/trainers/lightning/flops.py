@@ -6,8 +6,6 @@ from typing import Any
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from suite.trainers.lightning.kernels import plain_kernels
-
 _SAMPLES = 2  # the fewest that batch norm can train on
 
 
@@ -26,7 +24,7 @@ def flops_per_sample(net: torch.nn.Module, image_size: int) -> float:
     device = next(net.parameters()).device
     images = torch.zeros(_SAMPLES, 3, image_size, image_size, device=device)
     formulas = {torch.ops.aten.convolution_backward: _convolution_backward}
-    with plain_kernels(net), FlopCounterMode(display=False, custom_mapping=formulas) as counter:
+    with FlopCounterMode(display=False, custom_mapping=formulas) as counter:
         net(images).sum().backward()
     net.zero_grad()
     return float(counter.get_total_flops()) / _SAMPLES

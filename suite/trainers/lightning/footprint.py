@@ -38,16 +38,20 @@ def _footprint(spec: TrialSpec) -> dict[str, float]:
     weights = {weight.untyped_storage().data_ptr() for weight in net.state_dict().values()}
     saved: dict[int, torch.Tensor] = {}
     outputs_bytes: list[int] = []
+    copies_bytes: list[int] = []
 
     def keep(tensor: torch.Tensor) -> torch.Tensor:
         if (address := tensor.untyped_storage().data_ptr()) not in weights:
             saved[address] = tensor
         return tensor
 
-    leaves = [layer for layer in net.modules() if not any(layer.children())]
+    def note(layer: torch.nn.Module, _inputs: Any, output: torch.Tensor) -> None:
+        outputs_bytes.append(output.nbytes)
+        if isinstance(layer, torch.nn.ReLU6) and output.requires_grad:
+            copies_bytes.append(output.nbytes)
+
     hooks = [
-        layer.register_forward_hook(lambda _l, _i, output: outputs_bytes.append(output.nbytes))
-        for layer in leaves
+        layer.register_forward_hook(note) for layer in net.modules() if not any(layer.children())
     ]
     with torch.autograd.graph.saved_tensors_hooks(keep, lambda tensor: tensor):
         net(torch.zeros(2, 3, size, size))
@@ -58,6 +62,7 @@ def _footprint(spec: TrialSpec) -> dict[str, float]:
         "trainable_params": sum(p.numel() for p in net.parameters() if p.requires_grad),
         "flops": flops_per_sample(net, size),
         "saved_bytes": sum(tensor.untyped_storage().nbytes() for tensor in saved.values()) / 2,
+        "copied_bytes": sum(copies_bytes) / 2,
         "largest_bytes": max(outputs_bytes) / 2,
         "output_bytes": sum(outputs_bytes) / 2,
     }

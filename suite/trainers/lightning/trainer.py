@@ -18,7 +18,7 @@ from suite.trainers.initial import INITIAL_LOSS_SCALE, LOSS_SCALE_GROWTH_STEPS, 
 from suite.trainers.lightning.device import claim_device, tf32_switches
 from suite.trainers.lightning.feed import loader_for
 from suite.trainers.lightning.flops import flops_per_sample
-from suite.trainers.lightning.kernels import use_cpu_kernels
+from suite.trainers.lightning.kernels import plain_kernels, use_cpu_kernels
 from suite.trainers.lightning.library import LightningEnvironment, pl
 from suite.trainers.lightning.module import Module
 from suite.trainers.lightning.objectives.image_classification import Objective
@@ -154,8 +154,10 @@ class LightningTrainer:
             hook.remove()
         return "+".join(sorted(dtype.removeprefix("torch.") for dtype in seen))
 
-    def flops_per_sample(self) -> float:
-        return flops_per_sample(self.net, self._spec.recipe.image_size)
+    def flops_per_sample(self) -> tuple[float, float]:
+        with plain_kernels(self.net):
+            as_published = flops_per_sample(self.net, self._spec.recipe.image_size)
+        return as_published, flops_per_sample(self.net, self._spec.recipe.image_size)
 
     def matmul(self, size: int) -> Callable[[], object]:
         matrix = torch.randn(size, size, device=self._device).to(
