@@ -5,7 +5,6 @@ every training image at least once.
 """
 
 import math
-import os
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -29,11 +28,13 @@ def _copies(count: int) -> Path:
 
 
 def _peak_of_prepare(words: list[str]) -> float:
-    command = [sys.executable, "-m", "suite", "prepare", *words]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, f"{command} failed"
-    return usage.ru_maxrss
+    """The child reports its own peak: the system's figure for it would start at ours."""
+    program = (
+        "import sys; from suite.cli import main; from suite.measure.memory import peak_resident_gb; "
+        "assert main(sys.argv[1:]) == 0; print(peak_resident_gb())"
+    )
+    output = subprocess.check_output([sys.executable, "-c", program, "prepare", *words], text=True)
+    return float(output.split()[-1])
 
 
 def measure(rounds: int) -> Iterator[Ratio]:
@@ -58,7 +59,12 @@ def measure(rounds: int) -> Iterator[Ratio]:
             ]
         )
     small, large = (_peak_of_prepare([*words, "dataset.feed=decoded"]) for words in workloads)
-    yield Ratio("prepare: peak memory, ten times the data / once", [large / small], at_most=1.2)
+    yield Ratio(
+        "prepare: peak memory, ten times the data / once",
+        [large / small],
+        at_most=1.2,
+        detail=f"{large:.3f} against {small:.3f} GB",
+    )
     for framework, feed in product(setting.FRAMEWORKS, ("decoded", "jpeg")):
         if setting.is_wanted(case := f"{framework} {feed}"):
             pairs = []
