@@ -76,7 +76,9 @@ def uncompilable_mlp(recipe, classes):
     net = toy_mlp(recipe, classes)
     layer = net.get_layer("hidden")
     call = layer.call
-    layer.call = lambda x: call(tf.ensure_shape(tf.numpy_function(np.copy, [x], x.dtype), x.shape))
+    layer.call = lambda x, training=None: call(
+        tf.ensure_shape(tf.numpy_function(np.copy, [x], x.dtype), x.shape)
+    )
     return net
 
 
