@@ -19,10 +19,9 @@ VIEW_STATE = json.dumps(
     {
         "selectedColumns": [
             *(f"metrics.`{name}`" for name in ("throughput", "time_to_accuracy_s", "energy_kwh")),
-            "params.`energy_method`",
+            *(f"params.`{name}`" for name in ("framework", "hw", "precision", "energy_method")),
             *(f"tags.`suite.{name}`" for name in ("status", "warnings")),
         ],
-        "columnWidths": {"attributes.`Run Name`": 440},
     }
 )
 

@@ -15,14 +15,15 @@ def test_a_sweep_and_its_metrics_appear_in_the_mlflow_ui(suite, store, tmp_path,
     assert [result.status for result in results] == ["ok", "ok" if has_bf16 else "unsupported"] * 4
 
     monkeypatch.chdir(tmp_path / "tmp")
-    with served_ui("--store", str(store.location)) as link, browser_page() as page:
+    with served_ui("--store", str(store.location)) as link, browser_page(2200) as page:
         page.goto(link)
         page.get_by_text("sweep model=resnet18").first.wait_for()
         page.locator(".ag-row [data-component-id*='runnamecellrenderer']").first.click()
         for result in results:
             page.get_by_text(result.name).first.wait_for()
         for result in results[::2]:
-            page.locator(f".ag-cell[title^='{str(result.metrics['throughput'])[:6]}']").wait_for()
+            cells = page.locator(".ag-cell[col-id*=throughput]")
+            cells.get_by_text(str(result.metrics["throughput"])[:6]).first.wait_for()
         page.screenshot(path=os.environ.get("SUITE_SCREENSHOT", tmp_path / "runs.png"))
 
         page.get_by_text(results[2].name).first.click()
@@ -30,4 +31,5 @@ def test_a_sweep_and_its_metrics_appear_in_the_mlflow_ui(suite, store, tmp_path,
             row = page.get_by_role("row").filter(
                 has=page.get_by_role("link", name=metric, exact=True)
             )
-            assert str(results[2].metrics[metric])[:6] in row.inner_text()
+            shown = float(row.inner_text().split()[-1])
+            assert shown == pytest.approx(results[2].metrics[metric])
