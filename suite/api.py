@@ -11,21 +11,21 @@ from typing import Any
 import pandas as pd
 
 from suite.analysis import compare as comparing
-from suite.analysis.assumptions import ASSUMPTIONS
 from suite.analysis.axes import text_of
-from suite.analysis.costs import MOST_WORK, Job, costs_of, stated_cost
 from suite.analysis.crossing import duels, machine_axis
 from suite.analysis.regression import DEFAULT_TOLERANCE, parse_tolerance
 from suite.analysis.scaling import scaling_series
 from suite.analysis.score import scoreboard
-from suite.analysis.terms import Terms
 from suite.commands.check import check_store
 from suite.core.errors import Refusal, suggestion
 from suite.core.result import Result
-from suite.pricing import load_prices
-from suite.pricing.values import read_figure
+from suite.cost.assumptions import ASSUMPTIONS
+from suite.cost.costs import MOST_WORK, Job, costs_of, stated_cost
+from suite.cost.pricing import load_prices
+from suite.cost.terms import Terms
+from suite.cost.values import read_figure
+from suite.outbox.reading import stored_results
 from suite.report import records
-from suite.store import stored_results
 from suite.store.filters import Filters, parse_filters
 from suite.store.location import Location
 

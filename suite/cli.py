@@ -7,28 +7,12 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from suite import __version__
+from suite.commands import COMMANDS
 from suite.core import messages, stopping
 from suite.core.errors import Refusal, disk_full_reason, is_disk_full, suggestion
 from suite.core.privacy import forbid_outside_contact
 from suite.core.text import printable
 
-COMMANDS = {
-    "list": "models, data sets, devices and sweeps",
-    "doctor": "whether this machine is ready, and how to mend what is not",
-    "prepare": "download and check data ahead of a run",
-    "plan": "the cells of a run or sweep, with estimates of memory and time",
-    "runs": "list stored results",
-    "explain": "where one run's time went",
-    "ui": "open MLflow on the store",
-    "compare": "results side by side along one axis, with ratios and intervals",
-    "scaling": "speed-up and efficiency over devices and nodes",
-    "cost": "cost per training, and buying against renting",
-    "report": "the comparison as one file that a committee can read",
-    "check": "fail when this machine is slower than a reference",
-    "export": "pack runs into a bundle, to move them to another store",
-    "import": "bring in a bundle, or other people's published results",
-    "completion": "the code that makes a shell complete all of this",
-}
 _MODULES = {"list": "list_", "import": "import_"}
 
 _HELP = """\

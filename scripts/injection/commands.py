@@ -12,7 +12,8 @@ from functools import wraps
 import psutil
 
 from suite import cli
-from suite.launch import keeper, process, rank, recovery, sweep, trial
+from suite.launch import process, rank, sweep, trial
+from suite.outbox import keeper, recovery
 
 _PR_SET_CHILD_SUBREAPER = 36
 _PATIENCE_S = 300  # for a command that should take seconds

@@ -1,1 +1,1 @@
-"""Events to results, and results to decisions. Pure functions."""
+"""From stored results to evidence, statistics and comparisons. Pure functions."""

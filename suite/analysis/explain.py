@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from suite.analysis.warnings import INPUT_BOUND_SHARE, MIN_STEP_AT_PEAK_S
 from suite.core.errors import Refusal
 from suite.core.result import Result
 from suite.core.units import number, percent
+from suite.summary.warnings import INPUT_BOUND_SHARE, MIN_STEP_AT_PEAK_S
 
 BUSY_SHARE = 0.7  # below it, a device is mostly waiting to be given work
 LOW_MFU = 0.25

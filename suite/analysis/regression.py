@@ -22,7 +22,7 @@ _ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
-class Finding:
+class CellCheck:
     reference: Cell
     candidate: Cell | None
     outcome: str  # ok, inconclusive, slower, failed, or not run
@@ -34,7 +34,7 @@ class Finding:
 @dataclass(frozen=True)
 class Check:
     tolerance: float
-    findings: list[Finding]
+    findings: list[CellCheck]
 
     @property
     def passed(self) -> bool:
@@ -79,7 +79,7 @@ def check(results: Sequence[Result], reference: Sequence[Result], tolerance: flo
     if not findings:
         raise Refusal(f"Nothing was checked. {_why_not(candidates, usable)}")
     covered = {_settings(finding.reference) for finding in findings}
-    absent = [Finding(cell, None, "not run") for cell in usable if _settings(cell) not in covered]
+    absent = [CellCheck(cell, None, "not run") for cell in usable if _settings(cell) not in covered]
     return Check(tolerance, findings + absent)
 
 
@@ -108,17 +108,17 @@ def _counterparts(candidate: Cell, references: list[Cell]) -> list[Cell]:
     return alike
 
 
-def _judge(candidate: Cell, reference: Cell, tolerance: float) -> Finding:
+def _judge(candidate: Cell, reference: Cell, tolerance: float) -> CellCheck:
     if candidate.failure or not candidate.results[-1].completed:
         cause = candidate.results[-1].why_unranked
-        return Finding(reference, candidate, "failed", cause=cause)
+        return CellCheck(reference, candidate, "failed", cause=cause)
     if has_missed(candidate) and not has_missed(reference):
-        return Finding(reference, candidate, "failed", cause="missed the target")
+        return CellCheck(reference, candidate, "failed", cause="missed the target")
     row = Contrast(candidate, reference)
     # One seed against another says more about the seeds than about the machine.
     same_seeds = {r.seed for r in candidate.ranked} == {r.seed for r in reference.ranked}
     findings = [
-        Finding(reference, candidate, _outcome(speedup, tolerance), metric, speedup)
+        CellCheck(reference, candidate, _outcome(speedup, tolerance), metric, speedup)
         for metric in ("throughput", TIMES[0])
         if (speedup := row.advantage(metric))
         and (
@@ -129,7 +129,7 @@ def _judge(candidate: Cell, reference: Cell, tolerance: float) -> Finding:
         )
     ]
     if not findings:
-        return Finding(reference, candidate, "failed", cause="no figure in common")
+        return CellCheck(reference, candidate, "failed", cause="no figure in common")
     return max(
         findings, key=lambda finding: ("ok", "inconclusive", "slower").index(finding.outcome)
     )

@@ -6,10 +6,10 @@ from pathlib import Path
 from suite.analysis.regression import DEFAULT_TOLERANCE, Check, check, parse_tolerance
 from suite.commands.arguments import Parser
 from suite.core.errors import Refusal, suggestion
+from suite.outbox.reading import stored_results
 from suite.report.check_text import check_text
 from suite.report.records import check_records
 from suite.report.table import print_json
-from suite.store import stored_results
 from suite.store.bundle import bundle_results
 from suite.store.filters import Filters, matches, parse_filters
 from suite.store.location import Location

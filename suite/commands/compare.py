@@ -7,7 +7,8 @@ from suite.commands.arguments import Parser
 from suite.commands.decision import add_axis, add_prices, no_runs, note_unused_quotes, read_axis
 from suite.core.errors import Refusal
 from suite.core.result import Result
-from suite.pricing import load_prices
+from suite.cost.pricing import load_prices
+from suite.outbox.reading import stored_results
 from suite.report.comparison_text import comparison_text
 from suite.report.crossing_text import break_even_text
 from suite.report.records import (
@@ -17,7 +18,6 @@ from suite.report.records import (
     score_records,
 )
 from suite.report.table import print_json
-from suite.store import stored_results
 from suite.store.filters import parse_filters
 from suite.store.location import Location
 

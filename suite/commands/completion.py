@@ -14,7 +14,7 @@ from typing import Any
 
 import argcomplete
 
-from suite.cli import COMMANDS
+from suite.commands import COMMANDS
 from suite.commands.arguments import Parser
 from suite.core.errors import Refusal
 

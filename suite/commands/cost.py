@@ -3,13 +3,13 @@
 import argparse
 import re
 
-from suite.analysis.costs import MOST_WORK, Job, costs_of, stated_cost
 from suite.commands.arguments import Parser
 from suite.commands.decision import add_terms, no_runs, note_unused_quotes, read_terms
 from suite.core.errors import Refusal
+from suite.cost.costs import MOST_WORK, Job, costs_of, stated_cost
+from suite.outbox.reading import stored_results
 from suite.report.cost_output import cost_text, costs_json
 from suite.report.table import print_json
-from suite.store import stored_results
 from suite.store.filters import parse_filters
 from suite.store.location import Location
 from suite.tables.numbers import parse_number

@@ -3,17 +3,17 @@
 import argparse
 from collections.abc import Sequence
 
-from suite.analysis.assumptions import ASSUMPTIONS
 from suite.analysis.axes import check_axis
 from suite.analysis.prices import Prices
 from suite.analysis.score import parse_mix
-from suite.analysis.terms import Terms
 from suite.commands.arguments import Parser
 from suite.core.errors import Refusal
 from suite.core.result import Result
 from suite.core.text import note, some
-from suite.pricing import load_prices
-from suite.pricing.values import read_figure
+from suite.cost.assumptions import ASSUMPTIONS
+from suite.cost.pricing import load_prices
+from suite.cost.terms import Terms
+from suite.cost.values import read_figure
 from suite.store.filters import Filters
 from suite.store.location import Location
 

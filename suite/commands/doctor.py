@@ -20,7 +20,7 @@ def main(arguments: list[str]) -> int:
     if len({spec.framework for spec in specs}) < len(specs):
         raise Refusal("doctor checks one trial. For a sweep, use suite plan.")
 
-    from suite.launch.doctor import examine
+    from suite.preflight.doctor import examine
 
     findings = list(examine(specs, chosen.config_dir, Location.resolve()))
     problems = sum(finding.state == "problem" for finding in findings)

@@ -8,8 +8,8 @@ from suite.core.errors import Refusal
 from suite.core.result import Result
 from suite.core.text import printable
 from suite.core.units import UNKNOWN, duration, number, percent
+from suite.outbox.reading import stored_results
 from suite.report.table import labelled, print_json, table
-from suite.store import stored_results
 from suite.store.location import Location
 
 

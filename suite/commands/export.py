@@ -8,7 +8,7 @@ from shlex import quote
 from suite.commands.arguments import Parser
 from suite.core.errors import Refusal
 from suite.core.text import printable
-from suite.launch.recovery import recover
+from suite.outbox.recovery import recover
 from suite.report.table import print_json
 from suite.store.filters import FILTER_KEYS, parse_filters
 from suite.store.location import Location

@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING
 from suite.commands.arguments import Parser
 from suite.core.errors import Refusal
 from suite.core.text import note, printable
-from suite.importers.finding import Finding
 from suite.importers.overrides import KEYS, Overrides, complete, parse_overrides
+from suite.importers.published import PublishedResult
 from suite.importers.recognise import read_sources
+from suite.outbox.reading import stored_results
 from suite.report.table import print_json, table
-from suite.store import schema, stored_results
+from suite.store import schema
 from suite.store.bundle import open_bundle
 from suite.store.location import Location
 from suite.store.portable import PortableRun
@@ -69,7 +70,7 @@ def _is_path(word: str) -> bool:
     return bool(word) and (not equals or "/" in key or os.path.exists(word))
 
 
-def _run(finding: Finding, started_ms: int, overrides: Overrides) -> PortableRun:
+def _run(finding: PublishedResult, started_ms: int, overrides: Overrides) -> PortableRun:
     result = finding.result
     return PortableRun(
         identity=finding.identity,

@@ -7,7 +7,7 @@ from dataclasses import asdict
 from suite.commands.arguments import Parser
 from suite.commands.decision import add_prices
 from suite.config.request import add_request_arguments, read_request
-from suite.pricing import load_prices
+from suite.cost.pricing import load_prices
 
 
 def main(arguments: list[str]) -> int:
@@ -17,7 +17,7 @@ def main(arguments: list[str]) -> int:
     options = parser.read(arguments)
     request = read_request(options.overrides, multirun=True, config_dir=options.config_dir)
 
-    from suite.launch.plan import plan
+    from suite.preflight.plan import plan
     from suite.report.plan_text import plan_text
 
     planned = plan(request, load_prices(options.prices, spot=options.spot))

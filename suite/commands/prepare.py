@@ -14,7 +14,8 @@ def main(arguments: list[str]) -> int:
     options = parser.read(arguments)
     request = read_request(options.overrides, multirun=True, config_dir=options.config_dir)
 
-    from suite.data.prepare import check_available, stage
+    from suite.data.originals import check_available
+    from suite.data.prepare import stage
 
     for trial in request.cells:
         check_available(trial.spec.dataset)

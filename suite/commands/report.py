@@ -5,8 +5,6 @@ import shlex
 import sys
 from pathlib import Path
 
-from suite.analysis.assumptions import ASSUMPTIONS
-from suite.analysis.study import study_of
 from suite.commands.arguments import Parser
 from suite.commands.decision import (
     add_axis,
@@ -18,8 +16,10 @@ from suite.commands.decision import (
 )
 from suite.core.errors import Refusal
 from suite.core.text import printable
-from suite.launch.recovery import recover
-from suite.pricing import price_files
+from suite.cost.assumptions import ASSUMPTIONS
+from suite.cost.pricing import price_files
+from suite.cost.study import study_of
+from suite.outbox.recovery import recover
 from suite.report.evidence import gather
 from suite.report.formats import FORMATS, Report
 from suite.store.filters import parse_filters

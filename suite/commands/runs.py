@@ -2,9 +2,9 @@
 
 from suite.commands.arguments import Parser
 from suite.commands.decision import no_runs
+from suite.outbox.reading import stored_results
 from suite.report.table import print_json
 from suite.report.trials import trial_table
-from suite.store import stored_results
 from suite.store.filters import parse_filters
 from suite.store.location import Location
 

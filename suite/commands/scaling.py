@@ -2,10 +2,10 @@
 
 from suite.analysis.scaling import scaling_series
 from suite.commands.arguments import Parser
+from suite.outbox.reading import stored_results
 from suite.report.records import scaling_records
 from suite.report.scaling_text import scaling_text
 from suite.report.table import print_json
-from suite.store import stored_results
 from suite.store.filters import parse_filters
 from suite.store.location import Location
 

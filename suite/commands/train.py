@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from suite.commands.arguments import Parser
 from suite.config.request import add_request_arguments, read_request
+from suite.core.errors import Refusal
 from suite.core.result import Result
 from suite.core.text import note
 from suite.report.table import print_json
@@ -30,8 +31,14 @@ def main(arguments: list[str]) -> int:
 
     from suite.launch.sweep import Sweep
 
-    sweep = Sweep(request, shlex.join(["python", "-m", "suite", *arguments]))
+    kind = Sweep
+    if request.launcher.name != "local":
+        from suite.cluster.sweep import ClusterSweep
+
+        kind = ClusterSweep
+    sweep = kind(request, shlex.join(["python", "-m", "suite", *arguments]))
     sweep.run(_note_result if len(request.trials) > 1 else lambda _name, _result: None)
+    _attach_report(sweep)
     if options.json:
         print_json([result.to_json() for result in sweep.results])
     elif sweep.results:
@@ -39,6 +46,16 @@ def main(arguments: list[str]) -> int:
     if sweep.interrupted:
         note(f"suite: stopped after {len(sweep.results)} of {len(request.trials)} trials")
     return 0 if sweep.status == "ok" else 1
+
+
+def _attach_report(sweep: "Sweep") -> None:
+    if parent := sweep.stored_parent:
+        from suite.report.attach import attach_report
+
+        try:
+            attach_report(*parent, sweep.results)
+        except (Refusal, OSError) as error:
+            note(f"The trials are stored, but their report is not attached. {error}")
 
 
 def _note_result(name: str, result: Result) -> None:

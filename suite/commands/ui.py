@@ -12,7 +12,7 @@ from pathlib import Path
 
 from suite.commands.arguments import Parser
 from suite.core.errors import Refusal
-from suite.launch.recovery import recover
+from suite.outbox.recovery import recover
 from suite.store import relocation, ui
 from suite.store.location import Location
 

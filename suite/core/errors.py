@@ -11,6 +11,10 @@ class Refusal(Exception):
     """A request that cannot be served. Shown without a traceback; exit status 2."""
 
 
+class Lost(Refusal):
+    """A machine or a job went away, through no fault of the trial's."""
+
+
 class Unsupported(Refusal):
     """The device, precision or framework is not there. In a sweep it spoils only its own cell."""
 

@@ -29,7 +29,7 @@ Build = Callable[[Path], dict[str, Any]]
 
 
 @dataclass(frozen=True)
-class Entry:
+class CacheEntry:
     directory: Path
     facts: dict[str, Any]
 
@@ -48,17 +48,17 @@ def entry_name(label: str, *identity: Any) -> str:
     return "".join(c if c.isalnum() else "_" for c in label)[:60] + f"-{digest}"
 
 
-def find(name: str) -> Entry | None:
+def find(name: str) -> CacheEntry | None:
     """The entry, if it is there and undamaged."""
     directory = entries_dir() / name
     with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
         manifest = json.loads((directory / _MANIFEST).read_text())
         if all(_is_intact(directory / file, known) for file, known in manifest["files"].items()):
-            return Entry(directory, manifest["facts"])
+            return CacheEntry(directory, manifest["facts"])
     return None
 
 
-def find_or_build(name: str, build: Build) -> Entry:
+def find_or_build(name: str, build: Build) -> CacheEntry:
     """`build` fills an empty folder and returns the facts to keep with it."""
     if entry := find(name):
         return entry
@@ -73,14 +73,14 @@ def find_or_build(name: str, build: Build) -> Entry:
         ) from None
 
 
-def find_by_alias(alias: str) -> Entry | None:
+def find_by_alias(alias: str) -> CacheEntry | None:
     try:
         return find((entries_dir() / alias).read_text())
     except (OSError, ValueError):
         return None
 
 
-def set_alias(alias: str, entry: Entry) -> None:
+def set_alias(alias: str, entry: CacheEntry) -> None:
     """A second name for the entry. Whoever reads it meanwhile finds the old entry or the new."""
     pointer, name = entries_dir() / alias, entry.directory.name.encode()
     with suppress(OSError):
@@ -104,7 +104,7 @@ def _wait_for(lock: FileLock) -> Any:
         return lock.acquire()
 
 
-def _build(directory: Path, build: Build) -> Entry:
+def _build(directory: Path, build: Build) -> CacheEntry:
     for abandoned in list(directory.parent.glob(f"{directory.name}*.partial")):
         _discard(abandoned, directory)
     draft = _draft_of(directory)
@@ -117,7 +117,7 @@ def _build(directory: Path, build: Build) -> Entry:
         flush_to_disk(directory.parent)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
-    return Entry(directory, facts)
+    return CacheEntry(directory, facts)
 
 
 def _draft_of(path: Path) -> Path:

@@ -11,10 +11,9 @@ from suite.core.spec import PreparedData, TrialSpec
 from suite.core.text import note
 from suite.data import cache
 from suite.data.prepare import prepare_images
-from suite.data.splits import Array
+from suite.data.splits import REFERENCE_FILE, Array
 from suite.data.weights import prepare_weights
 from suite.hardware.cpu import usable_cores
-from suite.tasks.generation import REFERENCE_FILE
 
 FEATURE_NETWORK = "timm/resnet18.a1_in1k"
 # Of its tensors. A distance on any other weights would be another metric under the same name.

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from suite.core.errors import Refusal
 from suite.core.spec import PreparedData, TrialSpec
-from suite.data.prepare import synthetic_data
+from suite.data.originals import synthetic_data
 from suite.data.text.corpus import tokenised_corpus
 from suite.data.text.store import load_tokenizer
-from suite.data.wordpieces import SYNTHETIC_MARKS, marks_of
+from suite.data.text.wordpieces import SYNTHETIC_MARKS, marks_of
 
 _RARE_WORD = "<unk>"  # as WikiText writes it
 

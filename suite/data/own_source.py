@@ -19,7 +19,8 @@ from suite.core.errors import Refusal
 from suite.core.imports import import_from, load
 from suite.core.own import refusing_faults
 from suite.core.spec import Dataset, PreparedData, TrialSpec
-from suite.data import own_arrays, pack
+from suite.data import own_arrays
+from suite.data.image import pack
 from suite.data.splits import SPLITS, Array
 from suite.data.text.readers import plain
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from suite.core.errors import Refusal
 from suite.core.spec import PreparedData, TrialSpec
+from suite.data.originals import read_original
 from suite.data.own_arrays import FIELDS
-from suite.data.prepare import read_original
 
 
 def prepare(spec: TrialSpec) -> PreparedData:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from suite.core.errors import Refusal
 from suite.core.spec import PreparedData, TrialSpec
-from suite.data.prepare import read_original, synthetic_data
+from suite.data.originals import read_original, synthetic_data
 
 _CLASSES = 2
 

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+REFERENCE_FILE = "reference.npz"  # the statistics that a generator's samples are measured against
 
 SPLITS = ("train", "eval")
 INDEX = np.dtype(

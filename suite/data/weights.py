@@ -10,8 +10,9 @@ from suite.core.child import call_in_child
 from suite.core.errors import Refusal
 from suite.core.imports import load
 from suite.core.text import note, some
-from suite.data import archives, cache, tree
-from suite.data.hub import hub_file
+from suite.data import cache
+from suite.data.files import archives, tree
+from suite.data.files.hub import hub_file
 from suite.data.splits import Array
 
 MAX_WEIGHTS_BYTES = 64 * 2**30

@@ -35,7 +35,7 @@ class Variant:
 
 
 @dataclass(frozen=True)
-class Entry:
+class DeviceFacts:
     id: str
     patterns: list[str]
     variants: list[Variant]
@@ -52,11 +52,11 @@ def matches(patterns: list[str], device_name: str) -> bool:
     return any(re.search(pattern, device_name, re.IGNORECASE) for pattern in patterns)
 
 
-def _read_entry(path: Path) -> Entry:
+def _read_entry(path: Path) -> DeviceFacts:
     try:
         values = yaml.load(read_text(path), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
         variants = [Variant(**variant) for variant in values.get("variants", [])]
-        entry = Entry(
+        entry = DeviceFacts(
             values.get("id", path.stem),
             values.get("patterns", []),
             variants,
@@ -82,7 +82,7 @@ def _read_entry(path: Path) -> Entry:
 
 
 @cache
-def entries(config_dir: Path | None = None) -> dict[str, Entry]:
+def entries(config_dir: Path | None = None) -> dict[str, DeviceFacts]:
     found = {}
     for folder in filter(None, (CONF_DIR, config_dir)):
         for path in sorted((folder / "hw").glob("[!.]*.yaml")):
@@ -91,7 +91,7 @@ def entries(config_dir: Path | None = None) -> dict[str, Entry]:
     return found
 
 
-def entry_for(device_name: str, config_dir: Path | None = None) -> Entry | None:
+def entry_for(device_name: str, config_dir: Path | None = None) -> DeviceFacts | None:
     """A user's own file wins over ours."""
     listed = reversed(entries(config_dir).values())
     return next((entry for entry in listed if matches(entry.patterns, device_name)), None)

@@ -52,7 +52,7 @@ def find_device(spec: TrialSpec, config_dir: Path | None = None) -> Device:
     return _accelerator(chosen, config_dir)
 
 
-def check_supported(entry: catalog.Entry | None) -> None:
+def check_supported(entry: catalog.DeviceFacts | None) -> None:
     if entry and entry.retired:
         raise Unsupported(
             f"{entry.retired}, so hw={entry.id} serves only prices and imported results. Choose "

@@ -7,8 +7,8 @@ from typing import Any
 
 from suite.core.errors import Refusal
 from suite.core.result import Curves, Result
-from suite.importers.finding import Finding, published, read_json, text_of
 from suite.importers.names import device_in, framework_name, model_and_variant
+from suite.importers.published import PublishedResult, published, read_json, text_of
 from suite.tables.numbers import parse_number
 from suite.tables.read import read_table
 from suite.tables.table import Table
@@ -43,7 +43,7 @@ def is_inference(text: str) -> bool:
     return '"latency"' in text or '"cost"' in text
 
 
-def read_entry(description_path: Path, curve_path: Path) -> Finding:
+def read_entry(description_path: Path, curve_path: Path) -> PublishedResult:
     for path in (description_path, curve_path):
         if not path.is_file():
             raise Refusal(f"A DAWNBench entry is a .json and a .tsv file, and {path} is missing.")
@@ -69,7 +69,7 @@ def read_entry(description_path: Path, curve_path: Path) -> Finding:
         "eval/elapsed_s": [(e, h * 3600, h * 3600) for e, h, _ in points],
     }
     facts = ("dawnbench", result.system, result.model, points)
-    return Finding(result, facts, curves, guessed=("hw", "devices", "nodes", "batch_size"))
+    return PublishedResult(result, facts, curves, guessed=("hw", "devices", "nodes", "batch_size"))
 
 
 def _points(table: Table, task: _Task) -> list[tuple[int, float, float]]:

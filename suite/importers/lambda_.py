@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 from suite.core.errors import Refusal
-from suite.importers.finding import MAX_RESULTS, Finding, published
 from suite.importers.names import device_in, precision_in
+from suite.importers.published import MAX_RESULTS, PublishedResult, published
 from suite.tables.read import find_tables
 from suite.tables.table import Row, Table
 from suite.tables.text import read_text
@@ -26,7 +26,7 @@ def holds_batch_sizes(path: Path) -> bool:
     return bool(re.search(r"(?<![a-z])(bs|batch)(?![a-z])", path.stem, re.IGNORECASE))
 
 
-def read_table(table: Table) -> list[Finding]:
+def read_table(table: Table) -> list[PublishedResult]:
     path = table.path
     models = [name for name in table.columns if _is_model(name, table)]
     if len(models) * len(table.rows) > MAX_RESULTS:
@@ -85,7 +85,9 @@ def _devices(row: Row, label: str) -> int | None:
     return stated or (int(counts[-1]) if counts else None)
 
 
-def _finding(row: Row, model: str, throughputs: dict[str, float], batch: Row | None) -> Finding:
+def _finding(
+    row: Row, model: str, throughputs: dict[str, float], batch: Row | None
+) -> PublishedResult:
     label, path = _label(row), row.table.path
     if throughputs[model] < 0:
         raise row.refusal(f"the throughput of {model} is negative.")
@@ -112,4 +114,4 @@ def _finding(row: Row, model: str, throughputs: dict[str, float], batch: Row | N
         },
     )
     # One figure can recur in the fp16 and the fp32 file; a whole row does not.
-    return Finding(result, ("lambda", label, model, throughputs), guessed=("framework",))
+    return PublishedResult(result, ("lambda", label, model, throughputs), guessed=("framework",))

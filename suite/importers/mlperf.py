@@ -9,11 +9,11 @@ from statistics import fmean
 from suite.core.errors import Refusal
 from suite.core.result import Caveat, Result
 from suite.core.units import JOULES_PER_KWH
-from suite.importers.finding import Finding, published, read_json, text_of
 from suite.importers.mlperf_log import Run, read_run
 from suite.importers.mlperf_power import EnergyUnknown, energy_j
 from suite.importers.mlperf_system import System, system_of
 from suite.importers.names import framework_name
+from suite.importers.published import PublishedResult, published, read_json, text_of
 from suite.tables.table import column_key
 
 RUN_FILES = "result_*.txt"
@@ -36,7 +36,7 @@ def is_run_file(path: Path) -> bool:
     return path.match(RUN_FILES)
 
 
-def read_set(files: list[Path]) -> Finding:
+def read_set(files: list[Path]) -> PublishedResult:
     """`files` are the runs, all in one folder."""
     folder = Path(os.path.abspath(files[0])).parent
     runs = sorted(map(read_run, files), key=lambda run: run.time_s)
@@ -73,7 +73,7 @@ def read_set(files: list[Path]) -> Finding:
         if not {"run_start", "run_stop"} <= run.last.keys()
     ]
     guessed = () if "system_configuration" in result.observed else ("system",)
-    return Finding(result, facts, guessed=guessed, notes=notes)
+    return PublishedResult(result, facts, guessed=guessed, notes=notes)
 
 
 def _logged(runs: list[Run], key: str) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from suite.core.errors import Refusal
-from suite.report.mllog import OWN_LOG_KEY
+from suite.summary.mllog import OWN_LOG_KEY
 from suite.tables.text import read_text
 
 MAX_LOG_MB = 200
@@ -25,7 +25,7 @@ _GAVE_UP = re.compile(r"abort|fail", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Entry:
+class LogRecord:
     line: int
     time_s: float
     key: str
@@ -43,10 +43,10 @@ class Run:
     path: Path
     start_s: float | None
     time_s: float  # endless for a run that did not converge
-    last: dict[str, Entry]  # by key
+    last: dict[str, LogRecord]  # by key
 
 
-def entries(path: Path, keys: tuple[str, ...]) -> Iterator[Entry]:
+def entries(path: Path, keys: tuple[str, ...]) -> Iterator[LogRecord]:
     """Only lines with these keys are judged: ranks that share a console garble some others."""
     text = read_text(path, MAX_LOG_MB)
     line, counted_to = 1, 0
@@ -73,13 +73,13 @@ def entries(path: Path, keys: tuple[str, ...]) -> Iterator[Entry]:
                 f"{path}, line {line}: the {key} entry is damaged. Fetch the file again."
             ) from None
         metadata = values.get("metadata")
-        yield Entry(
+        yield LogRecord(
             line, time_s, key, values.get("value"), metadata if isinstance(metadata, dict) else {}
         )
 
 
 def read_run(path: Path) -> Run:
-    last: dict[str, Entry] = {}
+    last: dict[str, LogRecord] = {}
     for entry in entries(path, ("run_start", "run_stop", *_LABEL_KEYS)):
         # Where every rank logs them, the first start and stop count.
         if entry.key not in ("run_start", "run_stop") or entry.key not in last:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from suite.core.errors import Refusal
-from suite.importers.mlperf_log import Entry, Run, entries
+from suite.importers.mlperf_log import LogRecord, Run, entries
 
 _KEYS = (
     *("power_measurement_start", "power_reading", "power_measurement_stop"),
@@ -30,19 +30,19 @@ def _logs(folder: Path, kind: str) -> list[Path]:
     return sorted(filter(Path.is_file, folder.glob(f"{kind}_*.txt")))
 
 
-def _read(path: Path) -> tuple[list[Entry], dict[str, Entry]]:
+def _read(path: Path) -> tuple[list[LogRecord], dict[str, LogRecord]]:
     """The entries in time order, and the last of each key."""
     log = sorted(entries(path, _KEYS), key=lambda entry: entry.time_s)
     return log, {entry.key: entry for entry in log}
 
 
-def _amount(path: Path, entry: Entry) -> float:
+def _amount(path: Path, entry: LogRecord) -> float:
     if entry.number is None or entry.number < 0:
         raise Refusal(f"{path}, line {entry.line}: {entry.key} is not a number of 0 or more.")
     return entry.number
 
 
-def _efficiency(path: Path, last: dict[str, Entry]) -> float:
+def _efficiency(path: Path, last: dict[str, LogRecord]) -> float:
     if not (entry := last.get("conversion_eff")):
         return 1.0
     if not 0 < (share := _amount(path, entry)) <= 1:

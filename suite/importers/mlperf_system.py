@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from suite.core.errors import Refusal
-from suite.importers.finding import read_json, text_of
 from suite.importers.names import device_in, hw_of
+from suite.importers.published import read_json, text_of
 from suite.tables.numbers import is_missing
 from suite.tables.text import read_text
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from suite.core.errors import Refusal, suggestion
 from suite.core.result import Caveat, Result
-from suite.importers.finding import Finding
+from suite.importers.published import PublishedResult
 
 _COUNTS = ("devices", "nodes", "batch_size")
 LABELS = ("model", "dataset", "recipe", "framework", "precision", "hw", "system", *_COUNTS)
@@ -43,7 +43,7 @@ def parse_overrides(words: Sequence[str]) -> Overrides:
 
 
 def complete(
-    findings: list[Finding], overrides: Overrides, stored: Callable[[], Iterable[Result]]
+    findings: list[PublishedResult], overrides: Overrides, stored: Callable[[], Iterable[Result]]
 ) -> list[str]:
     """Fills in the overrides, makes per-device figures totals, and gives remarks for the user.
 
@@ -76,7 +76,7 @@ def complete(
     return [note for finding in findings for note in finding.notes] + notes
 
 
-def _fill(finding: Finding, overrides: Overrides) -> list[str]:
+def _fill(finding: PublishedResult, overrides: Overrides) -> list[str]:
     """Gives the keys on which the file disagrees, and wins."""
     result, overruled = finding.result, []
     for key in (key for key in LABELS if key in overrides):
@@ -94,7 +94,7 @@ def _fill(finding: Finding, overrides: Overrides) -> list[str]:
     return overruled
 
 
-def _total(finding: Finding, scope: str | None) -> None:
+def _total(finding: PublishedResult, scope: str | None) -> None:
     result = finding.result
     if "batch_size" in finding.per_device and result.batch_size:
         result.batch_size = result.batch_size * result.devices if result.devices else None
@@ -106,14 +106,14 @@ def _total(finding: Finding, scope: str | None) -> None:
         result.metrics["throughput"] *= result.devices
 
 
-def _may_be_per_device(finding: Finding) -> bool:
+def _may_be_per_device(finding: PublishedResult) -> bool:
     """Tables that state a scaling percentage often give one card's share, without saying so."""
     result = finding.result
     has_figures = "published_scaling_percent" in result.observed and "throughput" in result.metrics
     return has_figures and (result.devices or 1) > 1 and "throughput" not in finding.per_device
 
 
-def _settle_scope(finding: Finding, on_one_device: list[Result]) -> None:
+def _settle_scope(finding: PublishedResult, on_one_device: list[Result]) -> None:
     """The percentage and a one-device result together tell which it is."""
     result = finding.result
     stated, percent = result.metrics["throughput"], result.observed["published_scaling_percent"]
@@ -131,7 +131,7 @@ def _settle_scope(finding: Finding, on_one_device: list[Result]) -> None:
     if any(gives(share * (result.devices or 1)) for share in shares if share < 1.5):
         return
     if any(gives(share) for share in shares if share < 1.5):
-        _total(Finding(result, None, per_device={"throughput"}), None)
+        _total(PublishedResult(result, None, per_device={"throughput"}), None)
         message = (
             f"The table's {stated:g} is one device's share, as its scaling of {percent:g}% shows. "
             f"It was multiplied by {result.devices}."

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from suite.core.errors import Refusal
 from suite.importers import dawnbench, lambda_, mlperf, vendor_table
-from suite.importers.finding import MAX_RESULTS, Finding
+from suite.importers.published import MAX_RESULTS, PublishedResult
 from suite.store.bundle import is_zip, starts_like_bundle
 from suite.tables.read import find_tables, overfull_line
 from suite.tables.text import MAX_TEXT_MB, decode, first_bytes, read_text
@@ -25,7 +25,7 @@ _FORMATS = (
 @dataclass
 class Sources:
     bundles: list[Path] = field(default_factory=list)
-    findings: list[Finding] = field(default_factory=list)
+    findings: list[PublishedResult] = field(default_factory=list)
     _read: set[Path] = field(default_factory=set)
 
     def is_new(self, path: Path) -> bool:
@@ -86,7 +86,7 @@ def _read_file(path: Path, sources: Sources, *, named: bool, others: Sequence[Pa
 
 def _findings(
     path: Path, sources: Sources, named: bool, others: Sequence[Path]
-) -> list[Finding] | None:
+) -> list[PublishedResult] | None:
     """None for a file of no known format."""
     # A log may open with megabytes of console output, so its place counts as much as its start.
     is_in_results = path.absolute().parent.parent.parent.name == "results"
@@ -127,5 +127,5 @@ def _findings(
     return None
 
 
-def _dawnbench(description: Path, curve: Path, sources: Sources) -> list[Finding]:
+def _dawnbench(description: Path, curve: Path, sources: Sources) -> list[PublishedResult]:
     return [dawnbench.read_entry(description, curve)] if sources.is_new(description) else []

@@ -5,8 +5,8 @@ from bisect import bisect_left
 from dataclasses import dataclass, field
 
 from suite.core.errors import Refusal
-from suite.importers.finding import Finding, published
 from suite.importers.names import device_in, framework_name, hw_of, model_and_variant, precision_in
+from suite.importers.published import PublishedResult, published
 from suite.importers.vendor_cells import Column, Values, role_of
 from suite.importers.vendor_row import FIGURES, read_row
 from suite.tables.table import Row, Table, column_key
@@ -31,9 +31,9 @@ def is_header(columns: list[str]) -> bool:
     return bool(roles & {"throughput", "time"} and roles & {"model", "device", "setup"})
 
 
-def read_tables(tables: list[Table], text: str) -> list[Finding]:
+def read_tables(tables: list[Table], text: str) -> list[PublishedResult]:
     page = _page(text)
-    findings: list[Finding] = []
+    findings: list[PublishedResult] = []
     moved_lines, empty_lines = [], []
     for table in tables:
         columns = _columns(table)
@@ -99,7 +99,7 @@ def _footnote(row: Row, page: _Page) -> str | None:
 
 def _finding(
     row: Row, columns: list[Column], values: Values, phase: int | None, page: _Page
-) -> Finding:
+) -> PublishedResult:
     titles = " ".join(column.title for column in columns if column.role)
     name = values.get("model", "").rstrip("* ")
     if not column_key(name) and any(column.role == "model" for column in columns):
@@ -159,7 +159,7 @@ def _finding(
     stated = {key: values.get(key) for key in ("devices", "nodes", "quality")}
     words = [column_key(values.get(k, "")) for k in ("model", "framework", "device_name", "system")]
     figures = (rate and rate.value, times.get(phase), batch)
-    return Finding(
+    return PublishedResult(
         result,
         ("table", words, stated, result.dataset, result.precision, phase, figures),
         guessed=tuple(

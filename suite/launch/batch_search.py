@@ -4,8 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from suite.core.errors import Refusal
-from suite.core.events import Event
-from suite.core.spec import BatchSearch, TrialSpec
+from suite.core.spec import BatchSearch
 
 TIE_SHARE = 0.02  # a larger batch must be this much faster, since it also changes convergence
 _BISECTIONS = 3
@@ -13,7 +12,7 @@ _MULTIPLE = 8  # matrix units want multiples of 8
 
 
 @dataclass(frozen=True)
-class Finding:
+class SearchOutcome:
     fastest: int
     largest: int
     limited_by: str  # what ended the search
@@ -22,7 +21,7 @@ class Finding:
 
 def search(
     bounds: BatchSearch, train_samples: int, probe: Callable[[int], float | None], ranks: int = 1
-) -> Finding:
+) -> SearchOutcome:
     """`probe` gives a global batch's throughput in a fresh process, or None if memory ran out.
 
     `bounds` are of one device's batch.
@@ -56,17 +55,4 @@ def search(
     fastest = min(
         s for s, rate in fitting.items() if rate >= (1 - TIE_SHARE) * max(fitting.values())
     )
-    return Finding(fastest, max(fitting), limited_by, dict(sorted(rates.items())))
-
-
-def parts_to_try(spec: TrialSpec, fault: Event | None) -> int | None:
-    """For another attempt, if memory ran out and the batch may be split further."""
-    if spec.accumulate_to_fit and fault and fault["status"] == "out_of_memory":
-        return next_accumulation(spec.divisible_batch, spec.accumulate)
-    return None
-
-
-def next_accumulation(batch_size: int, accumulate: int) -> int | None:
-    """The next count of equal parts, at least twice this one, that leaves two samples in a part."""
-    counts = range(2 * accumulate, batch_size // 2 + 1)
-    return next((count for count in counts if batch_size % count == 0), None)
+    return SearchOutcome(fastest, max(fitting), limited_by, dict(sorted(rates.items())))

@@ -11,15 +11,11 @@ from collections import deque
 from contextlib import suppress
 from typing import Any, Self
 
-from suite.core.errors import Refusal, Unsupported
+from suite.core.errors import Lost, Refusal, Unsupported
 
 _LENGTHS = struct.Struct("!II")
 # A machine that has lost power says nothing, so a silent line is probed: 30 s in all.
 _KEEPALIVE = {"TCP_KEEPIDLE": 10, "TCP_KEEPINTVL": 5, "TCP_KEEPCNT": 4}
-
-
-class Lost(Refusal):
-    """A machine or a job went away, through no fault of the trial's."""
 
 
 _ENDINGS = {kind.__name__: kind for kind in (Refusal, Unsupported, Lost)}

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from suite import __version__
-from suite.analysis.summarize import requested
 from suite.config.request import Trial
 from suite.core.errors import Refusal, Unsupported
 from suite.core.spec import TrialSpec
@@ -18,6 +17,7 @@ from suite.hardware.select import check_request_fits, place
 from suite.launch.locks import lock_files, sole_use
 from suite.launch.nodes import Nodes
 from suite.launch.rendezvous import link_mbit_s
+from suite.summary.summarize import requested
 
 _BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 
@@ -41,13 +41,13 @@ def with_spec(trial: Trial, spec: TrialSpec) -> Trial:
 def check_placed(spec: TrialSpec) -> None:
     """Raises Unsupported for the device, and a plain Refusal for the data and the meter's settings."""
     check_request_fits(spec)
-    from suite.data.prepare import check_available
+    from suite.data.originals import check_available
     from suite.measure.probes.modelled import grid_g_per_kwh
 
     check_available(spec.dataset)
     grid_g_per_kwh(spec.energy)
     if spec.energy.wall_log:
-        from suite.measure.wall import check_wall_log
+        from suite.summary.wall import check_wall_log
 
         check_wall_log(Path(spec.energy.wall_log))
 

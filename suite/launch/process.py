@@ -12,21 +12,22 @@ from pathlib import Path
 from typing import Any, Self
 
 from suite.core import stopping
-from suite.core.errors import Refusal, Unsupported, disk_full_reason, is_disk_full
+from suite.core.errors import Lost, Refusal, Unsupported, disk_full_reason, is_disk_full
 from suite.core.events import Event, last
 from suite.core.files import flush_to_disk
 from suite.core.spec import TrialSpec
 from suite.hardware import cpu
-from suite.launch.artifacts import EVENTS_FILE, LOG_FILE, SPEC_FILE
 from suite.launch.cores import children_pinned_to, cpus_of_processes, threads_per_process
-from suite.launch.disk import room_kept_in, unless_disk_full
 from suite.launch.environment import interpreter, worker_environment
-from suite.launch.nodes import Lost, Nodes
-from suite.launch.rank import Rank, first_cause
+from suite.launch.nodes import Nodes
+from suite.launch.rank import Rank
 from suite.launch.rendezvous import rank_variables
 from suite.launch.watchdog import Watchdog, cpu_seconds
 from suite.measure.meter import Meter
 from suite.measure.probes import Probe
+from suite.outbox.artifacts import EVENTS_FILE, LOG_FILE, SPEC_FILE
+from suite.outbox.disk import room_kept_in, unless_disk_full
+from suite.summary.faults import first_cause
 
 _HOST_MEMORY_SHARE = 0.9
 _STRAGGLER_S = 300  # for a rank to end after another has; it may be writing a trace

@@ -1,25 +1,18 @@
 """One worker process, from its start to the end of its event log."""
 
-import re
 import signal
 import socket
 import subprocess
-from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from suite.analysis.status import status_of_unfinished
 from suite.core.errors import NO_ROOM, disk_full_reason
 from suite.core.events import Event, EventReader, EventWriter, last, of_kind
 from suite.core.guardian import Guardian
-from suite.launch.artifacts import EVENTS_FILE, LOG_FILE
+from suite.outbox.artifacts import EVENTS_FILE, LOG_FILE
+from suite.summary.status import status_of_unfinished
 
 _DEATH_S = 60  # a process that is stuck in a driver outlives even SIGKILL
-# What a rank says when it is another one that has failed.
-_LOST_A_PEER = re.compile(
-    r"connection|broken pipe|socket|gloo|[nrh]ccl|collective|Dist\w*Error|UnavailableError|Aborted",
-    re.IGNORECASE,
-)
 
 
 class Rank:
@@ -130,16 +123,3 @@ class Rank:
                 f"loaded: {self.output.strip()[-400:]} Run scripts/setup, or set framework.python."
             )
         return {**exited, "status": status, "reason": reason, "rank": self.number, "silent": True}
-
-
-def is_echo(fault: Event) -> bool:
-    return bool(fault["status"] == "failed" and _LOST_A_PEER.search(fault["reason"]))
-
-
-def first_cause(faults: Iterable[Event | None]) -> Event | None:
-    """The fault that the others follow from. Times only break ties, since nodes' clocks differ."""
-
-    def order(fault: Event) -> tuple[bool, bool, float]:
-        return is_echo(fault), not fault["silent"], fault["t"]
-
-    return min(filter(None, faults), key=order, default=None)

@@ -8,10 +8,10 @@ from contextlib import ExitStack, suppress
 
 import psutil
 
-from suite.core.errors import Refusal
+from suite.core.errors import Lost, Refusal
 from suite.core.spec import TrialSpec
 from suite.core.units import duration
-from suite.launch.nodes import Lost, Nodes, receive, send
+from suite.launch.nodes import Nodes, receive, send
 
 _GREETING_S = 5
 _GREETING_BYTES = 1000

@@ -11,8 +11,8 @@ from suite.core.result import Result
 from suite.core.spec import TrialSpec
 from suite.core.text import note
 from suite.launch.nodes import Nodes
-from suite.launch.recovery import waiting_results
-from suite.store import stored_results
+from suite.outbox.reading import stored_results
+from suite.outbox.recovery import waiting_results
 from suite.store.location import Location
 
 # These say how a trial is looked after, and nothing about what it measures.

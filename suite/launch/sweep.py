@@ -1,25 +1,24 @@
-"""Runs a request's trials, here or through an engine. In a sweep, no cell's failure stops the rest."""
+"""Runs a request's trials on this machine. In a sweep, no cell's failure stops the rest."""
 
 import math
-import sys
 from collections.abc import Callable, Generator
-from contextlib import closing, redirect_stdout
+from contextlib import closing
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from suite.config.launcher import host_and_port
 from suite.config.request import Request, Trial
 from suite.core import stopping
-from suite.core.errors import Refusal, Unsupported
+from suite.core.errors import Lost, Refusal, Unsupported
 from suite.core.result import Result
 from suite.core.text import note
 from suite.launch import rendezvous
-from suite.launch.keeper import Keeper, StoreKeeper, keep_refused
-from suite.launch.nodes import Lost, Nodes
-from suite.launch.pending import pending_root
+from suite.launch.nodes import Nodes
 from suite.launch.placing import check_placed, placed, with_spec
 from suite.launch.resuming import Finished, identified, note_skipped
 from suite.launch.trial import Interrupted, run_trial
+from suite.outbox.keeper import Keeper, StoreKeeper, keep_refused
+from suite.outbox.pending import pending_root
 from suite.store.location import Location
 
 if TYPE_CHECKING:
@@ -63,7 +62,7 @@ class Sweep:
             experiment = self.request.trials[0].spec.experiment
             self._keeper = StoreKeeper(self.location, experiment, self._sweep_command)
         try:
-            with closing(self._run_here() if is_here else self._run_elsewhere()) as outcomes:
+            with closing(self._outcomes()) as outcomes:
                 for number, result in outcomes:
                     self._results[number] = result
                     on_result("" if is_here else f"[{number + 1}/{self._count}]", result)
@@ -88,17 +87,15 @@ class Sweep:
                     f"{keeper.waiting} result(s) wait in {pending_root(self.location)}. The next "
                     "command that opens this store will upload them, such as: suite runs"
                 )
+
+    @property
+    def stored_parent(self) -> "tuple[Store, str] | None":
+        """The store and the id of the sweep's own run, once the sweep has ended and is stored."""
         has_ended = self._is_whole or self.interrupted  # rather than been refused
-        if self.is_stored and has_ended and (uploader := keeper.uploader) and uploader.parent_id:
-            self._attach_report(uploader.store, uploader.parent_id)
-
-    def _attach_report(self, store: "Store", parent_id: str) -> None:
-        from suite.report.attach import attach_report
-
-        try:
-            attach_report(store, parent_id, self.results)
-        except (Refusal, OSError) as error:
-            note(f"The trials are stored, but their report is not attached. {error}")
+        uploader = self._keeper.uploader if isinstance(self._keeper, StoreKeeper) else None
+        if self.is_stored and has_ended and uploader and uploader.parent_id:
+            return uploader.store, uploader.parent_id
+        return None
 
     def _name(self, number: int, trial: Trial) -> str:
         return f"[{number + 1}/{self._count}] {trial.command.removeprefix('python -m suite ')}"
@@ -110,7 +107,7 @@ class Sweep:
             raise refusal
         return keep_refused(trial, refusal, self._keeper)
 
-    def _run_here(self) -> Outcomes:
+    def _outcomes(self) -> Outcomes:
         checked = [self._check(cell) for cell in self.request.cells]
         if not any(checked):
             raise Refusal(f"launcher.node_rank={self._node} needs nodes={self._node + 1} or more.")
@@ -169,33 +166,3 @@ class Sweep:
         listener = rendezvous.listen(*address)
         note(f"Waiting for {count - 1} more node(s) at {self.request.launcher.address}")
         return rendezvous.welcome(listener, count, meeting, patience_s)
-
-    def _run_elsewhere(self) -> Outcomes:
-        """Data and devices are checked where each trial lands; this machine may have neither."""
-        from suite.launch.engines.dispatch import Dispatcher
-
-        launcher, config_dir, keeper = self.request.launcher, self.request.config_dir, self._keeper
-        assert isinstance(keeper, StoreKeeper)
-        # Ray prints its cluster's troubles, which must not land in the JSON.
-        with redirect_stdout(sys.stderr), Dispatcher(launcher, config_dir, keeper) as dispatcher:
-            lacking = []
-            for number, trial in enumerate(map(identified, self.request.trials)):
-                if done := self._finished.take(trial.spec, launcher.name):
-                    note_skipped(self._name(number, trial), done)
-                    yield number, done
-                    continue
-                try:
-                    dispatcher.send(number, trial, self._name(number, trial))
-                except Unsupported as refusal:
-                    lacking.append((number, trial, refusal))
-            for number, trial, lack in lacking:
-                yield number, self._refused(trial, lack)
-            keeper.warm_up()  # a store that is down shows now, and not after hours
-            stopping.heed()
-            for number, trial, delivery in dispatcher.deliveries():
-                if delivery.result is None:
-                    assert delivery.refusal
-                    yield number, self._refused(trial, delivery.refusal)
-                    continue
-                keeper.flush()
-                yield number, delivery.result

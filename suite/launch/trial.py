@@ -9,7 +9,6 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from suite.analysis.summarize import requested, summarize
 from suite.config.request import Trial
 from suite.core import stopping
 from suite.core.errors import Refusal, disk_full_reason, is_disk_full
@@ -19,14 +18,16 @@ from suite.core.result import Curves, Result
 from suite.core.spec import Protocol, TrialSpec
 from suite.core.text import note
 from suite.launch import batch_search
-from suite.launch.artifacts import conclude, write_mllog, write_setting
-from suite.launch.disk import unless_disk_full
-from suite.launch.keeper import Keeper, status_of
 from suite.launch.nodes import Nodes
 from suite.launch.placing import check_nodes_agree, holding_devices
 from suite.launch.process import Worker
+from suite.launch.progress import Progress
 from suite.measure.probes import probes_for
-from suite.report.progress import Progress
+from suite.outbox.artifacts import conclude, write_mllog, write_setting
+from suite.outbox.disk import unless_disk_full
+from suite.outbox.keeper import Keeper, status_of
+from suite.summary.faults import parts_to_try
+from suite.summary.summarize import requested, summarize
 
 
 class Interrupted(KeyboardInterrupt):
@@ -118,10 +119,10 @@ def _train(worker: Worker, spec: TrialSpec, nodes: Nodes) -> int | None:
     nodes.share(None)  # node 0 has been opening the store, and idle power is read on all at once
     with Progress(spec) as progress:
         fault = worker.train(spec, probes_for(spec.found_device), progress.update)
-    return batch_search.parts_to_try(spec, fault)
+    return parts_to_try(spec, fault)
 
 
-def _search(spec: TrialSpec, nodes: Nodes) -> batch_search.Finding:
+def _search(spec: TrialSpec, nodes: Nodes) -> batch_search.SearchOutcome:
     assert spec.batch_search
     finding = batch_search.search(
         spec.batch_search,
@@ -185,7 +186,7 @@ def _conclude(
         if network:
             worker.log.emit("linked", **network)
         if spec.energy.wall_log:
-            from suite.measure.wall import record_wall_power
+            from suite.summary.wall import record_wall_power
 
             record_wall_power(Path(spec.energy.wall_log), worker.log, worker.events)
         flush_to_disk(worker.log.path)

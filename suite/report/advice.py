@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from suite.analysis.axes import MACHINE
-from suite.analysis.recommendation import Lead
-from suite.analysis.study import Study
 from suite.core.units import number
+from suite.cost.recommendation import Lead
+from suite.cost.study import Study
 from suite.report.caveats import RISKS
 from suite.report.costs import verdict_sentence
 from suite.report.names import Names, listed

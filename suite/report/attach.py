@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from suite.analysis.study import study_of
-from suite.analysis.terms import Terms
 from suite.core.errors import Refusal
 from suite.core.result import Result
 from suite.core.text import note
-from suite.pricing import load_prices, price_files
+from suite.cost.pricing import load_prices, price_files
+from suite.cost.study import study_of
+from suite.cost.terms import Terms
 from suite.report.cell_text import throughput_text, time_text, times
 from suite.report.evidence import gather
 from suite.report.formats import Report

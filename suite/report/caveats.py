@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from suite.analysis.cells import Cell
 from suite.analysis.compare import grouped
-from suite.analysis.study import Study
+from suite.cost.study import Study
 from suite.report.names import Names, listed
 
 RISKS = {

@@ -1,7 +1,7 @@
 """A regression check in the terminal."""
 
 from suite.analysis.cells import Cell
-from suite.analysis.regression import FAILING, Check, Finding
+from suite.analysis.regression import FAILING, CellCheck, Check
 from suite.report import cell_text as text
 
 
@@ -20,7 +20,7 @@ def _figure(cell: Cell | None, metric: str | None) -> str | None:
     return shown and (f"{shown} samples/s" if metric in ("throughput", None) else shown)
 
 
-def _columns(finding: Finding) -> text.Row:
+def _columns(finding: CellCheck) -> text.Row:
     candidate, speedup = finding.candidate, finding.speedup
     notes = [finding.cause] if finding.cause else []
     if speedup and not speedup.interval:

@@ -5,9 +5,9 @@ from dataclasses import asdict
 from typing import Any
 
 from suite.analysis.compare import grouped
-from suite.analysis.costs import Bill, BuyOrRent, Cost, Job
 from suite.analysis.statistics import Estimate
 from suite.core.text import printable
+from suite.cost.costs import Bill, BuyOrRent, Cost, Job
 from suite.report import costs as words
 from suite.report.document import Grid
 from suite.report.names import Names

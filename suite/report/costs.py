@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from suite.analysis.assumptions import ASSUMPTIONS
 from suite.analysis.cells import TIMES, Cell
 from suite.analysis.contrast import has_missed
-from suite.analysis.costs import Bill, BuyOrRent, Cost, Job
-from suite.analysis.ownership import Flip
 from suite.analysis.statistics import Estimate
 from suite.core.units import duration, energy, number, percent
+from suite.cost.assumptions import ASSUMPTIONS
+from suite.cost.costs import Bill, BuyOrRent, Cost, Job
+from suite.cost.ownership import Flip
 from suite.report.cell_text import remarks, with_interval
 from suite.report.document import Grid
 from suite.report.names import Names

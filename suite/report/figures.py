@@ -7,12 +7,12 @@ from suite.analysis.cells import TIMES, Cell
 from suite.analysis.compare import grouped
 from suite.analysis.contrast import Contrast
 from suite.analysis.crossing import MEASURES
-from suite.analysis.frontiers import Frontier, frontiers
-from suite.analysis.ownership import crossing_curve
 from suite.analysis.statistics import Estimate
-from suite.analysis.study import Study
 from suite.core.quality import Metric
 from suite.core.units import percent
+from suite.cost.frontiers import Frontier, frontiers
+from suite.cost.ownership import crossing_curve
+from suite.cost.study import Study
 from suite.report.costs import value_text
 from suite.report.document import Figure, Panel, Point, Series
 from suite.report.evidence import MOST_PANELS, Evidence, evaluated_workloads

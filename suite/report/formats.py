@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from suite.analysis.compare import VIEWS
-from suite.analysis.study import Study
+from suite.cost.study import Study
 from suite.report import records
 from suite.report.cost_output import cost_json
 from suite.report.document import Document

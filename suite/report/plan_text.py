@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from suite.analysis.estimate import Plan, PlannedCell, Range
 from suite.core.text import printable
 from suite.core.units import duration, number
+from suite.preflight.estimate import Plan, PlannedCell, Range
 from suite.report.table import table
 
 _HEADER = (

@@ -8,13 +8,13 @@ from suite.analysis.axes import LABELS, MACHINE
 from suite.analysis.cells import Cell
 from suite.analysis.compare import Comparison, contender_labels
 from suite.analysis.contrast import COMPARED
-from suite.analysis.costs import Bill, Cost
 from suite.analysis.crossing import MEASURES, Duel, Point
-from suite.analysis.ownership import Verdict
 from suite.analysis.regression import Check
 from suite.analysis.scaling import Series
 from suite.analysis.score import Scoreboard
 from suite.analysis.statistics import Estimate
+from suite.cost.costs import Bill, Cost
+from suite.cost.ownership import Verdict
 from suite.report.crossing_text import conclusion
 
 Record = dict[str, Any]

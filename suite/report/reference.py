@@ -4,10 +4,10 @@ from typing import Any
 
 from suite.analysis.cells import Cell
 from suite.analysis.compare import grouped
-from suite.analysis.costs import Cost
-from suite.analysis.study import Study
 from suite.core.quality import Metric
 from suite.core.units import number
+from suite.cost.costs import Cost
+from suite.cost.study import Study
 from suite.hardware.describe import SUPERVISOR_LIBRARIES
 from suite.report.costs import cell_notes
 from suite.report.document import Grid

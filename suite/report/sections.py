@@ -8,8 +8,8 @@ from suite.analysis.axes import MACHINE, text_of
 from suite.analysis.compare import Contender, Group, contender_of, grouped
 from suite.analysis.crossing import MEASURES
 from suite.analysis.score import Scoreboard
-from suite.analysis.study import Study
 from suite.core.units import number, percent
+from suite.cost.study import Study
 from suite.report import advice, costs
 from suite.report import cell_text as text
 from suite.report.caveats import caveats

@@ -11,13 +11,12 @@ from PIL import Image
 
 from suite.core.protocols import Score
 from suite.core.spec import PreparedData, Recipe, TrialSpec
-from suite.data.crops import evaluation_boxes
+from suite.data.image.crops import evaluation_boxes
 from suite.data.splits import Array, FileSplit, PixelSplit
 from suite.tasks.arrays import Arrays, ArrayTask
 from suite.tasks.frechet import Gaussian, frechet_distance
 from suite.tasks.image_classification import ImageClassification, Selection, load_on_host
 
-REFERENCE_FILE = "reference.npz"
 GRID_SIDE = 8
 _ROWS_PER_DRAW = 16
 _MOST_EVAL_ROWS = 128  # the feature network needs far more memory for a sample than a GAN does

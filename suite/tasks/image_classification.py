@@ -11,7 +11,7 @@ import numpy as np
 
 from suite.core.protocols import Task
 from suite.core.spec import TrialSpec
-from suite.data.crops import cutout_holes, evaluation_boxes, training_boxes
+from suite.data.image.crops import cutout_holes, evaluation_boxes, training_boxes
 from suite.data.order import batch_rows, own_eval_batches, own_rows
 from suite.data.prefetch import Prefetcher, in_order
 from suite.data.splits import Array, FileSplit, PixelSplit, RandomSplit
@@ -30,7 +30,7 @@ class Selection(NamedTuple):
 
     split: Split
     rows: Array
-    boxes: Array | None  # see suite.data.crops; None takes each image whole
+    boxes: Array | None  # see suite.data.image.crops; None takes each image whole
     labels: Array
     holes: Array | None = None  # to cut out of the crops
 
@@ -51,7 +51,7 @@ Loader = Callable[[Selection], Any]
 def load_on_host(selection: Selection, image_size: int) -> Batch:
     split, rows, boxes, labels, holes = selection
     if isinstance(split, FileSplit):
-        from suite.data.jpeg import decode_crops  # only this feed needs OpenCV
+        from suite.data.image.jpeg import decode_crops  # only this feed needs OpenCV
 
         assert boxes is not None
         return Batch(decode_crops(split, rows, boxes, image_size), None, labels, holes)

@@ -13,7 +13,7 @@ import numpy as np
 from suite.data.coco.augment import mirrored
 from suite.data.coco.masks import cut_out, runs_of
 from suite.data.coco.split import CocoSplit
-from suite.data.jpeg import decode_resized
+from suite.data.image.jpeg import decode_resized
 from suite.data.order import batch_rows
 from suite.data.splits import Array
 from suite.tasks.arrays import Arrays

@@ -3,7 +3,7 @@
 import numpy as np
 
 from suite.data.coco import augment
-from suite.data.jpeg import decode_crops
+from suite.data.image.jpeg import decode_crops
 from suite.data.splits import Array
 from suite.tasks.arrays import Arrays
 from suite.tasks.detection import DetectionTask
@@ -23,7 +23,7 @@ class ObjectDetection(DetectionTask):
             tries = self.own(augment.draw_tries(generator, samples))
             windows = augment.crop_windows(tries, boxes, labels)
             boxes, labels = augment.seen_through(windows, boxes, labels)
-        # suite.data.crops puts the top first, and mirrors by swapping left and right.
+        # suite.data.image.crops puts the top first, and mirrors by swapping left and right.
         crops = np.where(flips[:, None], windows[:, [1, 2, 3, 0]], windows[:, [1, 0, 3, 2]])
         return {
             "images": decode_crops(self.train_split, rows, crops, self.recipe.image_size),

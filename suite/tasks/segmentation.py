@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from suite.core.protocols import Score
-from suite.data.masks import MaskSplit
-from suite.data.patches import OUTSIDE, tile, training_patch
+from suite.data.image.masks import MaskSplit
+from suite.data.image.patches import OUTSIDE, tile, training_patch
 from suite.data.splits import Array
 from suite.tasks.arrays import Arrays, ArrayTask
 

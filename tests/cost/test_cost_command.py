@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from suite.analysis.costs import Job, costs_of
-from suite.analysis.terms import Terms
-from suite.pricing import load_prices
+from suite.cost.costs import Job, costs_of
+from suite.cost.pricing import load_prices
+from suite.cost.terms import Terms
 from suite.report.cost_output import cost_text
 from tests.report.made_up import published, repeats, trial
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from suite.analysis.ownership import Case, decide
+from suite.cost.ownership import Case, decide
 
 WORKED = Case(
     machine_usd=26_280,

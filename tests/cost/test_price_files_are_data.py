@@ -5,9 +5,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from suite.analysis.assumptions import ASSUMPTIONS
 from suite.core.errors import Refusal
-from suite.pricing.files import read_price_file
+from suite.cost.assumptions import ASSUMPTIONS
+from suite.cost.price_files import read_price_file
 from tests.support.damage import damaged
 
 FILES = {

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from suite.analysis.prices import cost_range
 from suite.core.errors import Refusal
-from suite.pricing import default_quotes, load_prices
-from suite.pricing.values import read_figure
+from suite.cost.pricing import default_quotes, load_prices
+from suite.cost.values import read_figure
 from tests.support.results import measured
 
 

@@ -25,7 +25,9 @@ import safetensors.numpy  # noqa: F401
 
 from suite.core.errors import Refusal
 from suite.core.spec import TrialSpec
-from suite.data import cache, download, prepare_images  # noqa: F401
+from suite.data import cache
+from suite.data.files import download
+from suite.data.image import feeds  # noqa: F401
 from suite.data.prepare import stage
 from suite.data.text import language_model, published, trained  # noqa: F401
 

@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from suite.core.errors import Refusal
-from suite.data import expansion, tree
+from suite.data.files import expansion, tree
 from tests.data.mutations import fuzzed, spoiled_bytes
 
 FILES = {"set/a.txt": b"first file\n" * 3, "set/b.txt": bytes(range(40))}

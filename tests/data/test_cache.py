@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 
 from suite.core.errors import Refusal
-from suite.data import cache, prepare, prepare_images
+from suite.data import cache, originals
+from suite.data.image import feeds
 from tests.support.images import class_folders, picture
 from tests.support.specs import requested_spec, staged_spec
 
@@ -62,20 +63,20 @@ def test_a_changed_source_is_a_different_set(tmp_path):
     words = (*WHOLE, f"dataset.path={class_folders(tmp_path / 'set')}")
     before = staged_spec(*words).data.fingerprint
     (tmp_path / "set/train/cat/0.jpg").write_bytes(picture(99, (50, 50)))
-    prepare._signature.cache_clear()  # as a new command would
+    originals._signature.cache_clear()  # as a new command would
     assert staged_spec(*words).data.fingerprint != before
 
 
 def test_only_a_whole_copy_is_used_again_without_its_path(tmp_path):
     dataset = requested_spec(*WHOLE).dataset
     staged_spec(*WHOLE, f"dataset.path={class_folders(tmp_path / 'part', per_class=2)}")
-    assert prepare.needs_download(dataset)
+    assert originals.needs_download(dataset)
     whole = staged_spec(*WHOLE, f"dataset.path={class_folders(tmp_path / 'whole')}")
     assert staged_spec(*WHOLE).data == whole.data
 
 
 def test_a_set_too_large_to_decode_gets_the_jpeg_feed(tmp_path, monkeypatch):
-    monkeypatch.setattr(prepare_images, "MAX_DECODED_BYTES", 1000)
+    monkeypatch.setattr(feeds, "MAX_DECODED_BYTES", 1000)
     assert (
         staged_spec(*WHOLE, f"dataset.path={class_folders(tmp_path / 'set')}").data.feed == "jpeg"
     )
@@ -113,13 +114,13 @@ def test_a_download_is_checked_shows_progress_and_happens_once(published, capfd)
     whole = archive.read_bytes()
     archive.write_bytes(whole[:-9])
     with pytest.raises(Refusal, match=r"checksum is wrong.*dataset\.path"):
-        prepare_images.prepare(dataset, 14)
+        feeds.prepare(dataset, 14)
     archive.write_bytes(whole)
-    assert prepare_images.prepare(dataset, 14).train_samples == 6
+    assert feeds.prepare(dataset, 14).train_samples == 6
     assert requests
     requests.clear()
     shutil.rmtree(next(cache.entries_dir().glob("imagenette-*/")))
-    assert prepare_images.prepare(dataset, 28).side == 32
+    assert feeds.prepare(dataset, 28).side == 32
     assert requests == []
     assert "100%" in capfd.readouterr().err
 

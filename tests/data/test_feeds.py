@@ -11,8 +11,8 @@ from scipy import stats
 from torchvision.transforms import RandomResizedCrop
 
 from suite.core.spec import Recipe
-from suite.data.crops import evaluation_boxes, training_boxes
-from suite.data.images import open_rgb
+from suite.data.image.crops import evaluation_boxes, training_boxes
+from suite.data.image.opening import open_rgb
 from suite.data.order import batch_rows
 from suite.data.splits import INDEX, FileSplit
 from suite.tasks.image_classification import (

@@ -16,12 +16,12 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from suite.core.errors import Refusal
-from suite.data import pack
 from suite.data.coco import reader as coco
 from suite.data.coco.masks import runs_of
 from suite.data.coco.split import CocoSplit
-from suite.data.jpeg import decode_resized
-from suite.data.masks import MaskSplit
+from suite.data.image import pack
+from suite.data.image.jpeg import decode_resized
+from suite.data.image.masks import MaskSplit
 from suite.data.readers import cifar, folders, idx, masks, parallel
 from suite.data.splits import FileSplit, PixelSplit
 from suite.data.squad import reader as squad

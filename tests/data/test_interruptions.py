@@ -21,9 +21,11 @@ from safetensors.numpy import save_file
 
 from suite.core.errors import Refusal
 from suite.core.files import write_whole
-from suite.data import cache, download
-from suite.data.hub import hub_file
-from suite.data.prepare import find_original, stage
+from suite.data import cache
+from suite.data.files import download
+from suite.data.files.hub import hub_file
+from suite.data.originals import find_original
+from suite.data.prepare import stage
 from suite.data.splits import save_array
 from tests.support.images import class_folders
 from tests.support.specs import requested_spec, staged_spec

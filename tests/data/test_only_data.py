@@ -14,9 +14,10 @@ from PIL import EpsImagePlugin, Image
 from safetensors.numpy import save_file
 
 from suite.core.errors import Refusal
-from suite.data import expansion, images
 from suite.data.coco import reader as coco
-from suite.data.json_files import parse_json
+from suite.data.files import expansion
+from suite.data.files.json_files import parse_json
+from suite.data.image import opening as images
 from suite.data.readers import cifar
 from suite.data.text import lines, published
 from suite.data.text.readers import plain

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from suite.core.errors import Refusal
-from suite.data import tree
+from suite.data.files import tree
 from suite.data.readers.idx import parse_idx
 from suite.data.splits import PixelSplit
 from tests.support.images import class_folders, idx_bytes, picture

@@ -13,8 +13,8 @@ from suite.core.spec import Dataset
 from suite.data.coco.annotations import _unpacked
 from suite.data.coco.masks import runs_of
 from suite.data.coco.split import CocoSplit
-from suite.data.jpeg import decode_resized
-from suite.data.prepare import read_original
+from suite.data.image.jpeg import decode_resized
+from suite.data.originals import read_original
 from tests.support.coco import SIZES, coco_set, encoded, scene
 from tests.support.specs import staged_spec
 

@@ -2,11 +2,11 @@
 
 from unittest.mock import patch
 
-from suite.analysis.summarize import summarize
 from suite.core.events import EventReader, EventWriter
 from suite.core.imports import load
 from suite.data.prepare import stage
 from suite.measure.recorder import Recorder
+from suite.summary.summarize import summarize
 
 
 def trained(spec, folder):

@@ -2,9 +2,9 @@ import pytest
 
 from suite.core.errors import Refusal, Unsupported
 from suite.core.result import Result
+from suite.cost.pricing import load_prices
 from suite.hardware import catalog
 from suite.importers.names import hw_of
-from suite.pricing import load_prices
 from tests.support.gpus import card, install
 
 # The name that a driver reports: its hw, its variant's memory and its best 16-bit peak.

@@ -11,8 +11,8 @@ from suite.hardware import cpu, nvidia
 from suite.hardware.cards import Reading
 from suite.hardware.describe import describe_system
 from suite.hardware.visibility import device_environment
-from suite.launch import doctor
 from suite.measure.probes import monitor
+from suite.preflight import doctor
 from suite.store.location import Location
 from tests.support.fake_nvml import pynvml as fake_nvml
 from tests.support.gpus import card, install

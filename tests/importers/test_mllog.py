@@ -5,7 +5,7 @@ from mlperf_logging.compliance_checker.mlp_parser import parse_file
 
 from suite.core import spec as specs
 from suite.core.errors import Refusal
-from suite.report.mllog import mllog_text
+from suite.summary.mllog import mllog_text
 
 SPEC = specs.TrialSpec(
     model=specs.Model("resnet50", 1, "image_classification", "net"),

@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 
 from suite.core.errors import Refusal
 from suite.core.spec import BatchSearch
-from suite.launch.batch_search import next_accumulation, search
+from suite.launch.batch_search import search
+from suite.summary.faults import next_accumulation
 
 
 def test_the_fastest_batch_need_not_be_the_largest():

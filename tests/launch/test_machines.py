@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from suite.cluster import ray_, slurm_text
+from suite.cluster.machines import Machine, suitable
+from suite.cluster.slurm import sbatch_parameters
 from suite.config.launcher import Launcher
 from suite.core.errors import Unsupported
-from suite.launch.engines import ray_, slurm_text
-from suite.launch.engines.machines import Machine, suitable
-from suite.launch.engines.slurm import sbatch_parameters
 from tests.support.specs import requested_spec
 
 SINFO = """\

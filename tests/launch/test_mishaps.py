@@ -16,7 +16,7 @@ from tests.launch.troubled_trainer import (
 @pytest.fixture(autouse=True)
 def no_report(monkeypatch):
     """Its plots take longer than these sweeps."""
-    monkeypatch.setattr("suite.launch.sweep.Sweep._attach_report", lambda *_: None)
+    monkeypatch.setattr("suite.commands.train._attach_report", lambda *_: None)
 
 
 @pytest.fixture

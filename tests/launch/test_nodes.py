@@ -6,9 +6,8 @@ from dataclasses import replace
 
 import pytest
 
-from suite.core.errors import Refusal, Unsupported
+from suite.core.errors import Lost, Refusal, Unsupported
 from suite.launch import rendezvous
-from suite.launch.nodes import Lost
 from suite.launch.placing import check_nodes_agree, holding_devices
 from tests.support.specs import pretend_spec
 
@@ -134,7 +133,7 @@ def test_a_faulty_launcher_is_refused_with_the_way_out(suite, words, message):
 
 
 def test_in_a_sweep_nodes_without_machines_spoil_only_their_cells(suite, store, monkeypatch):
-    monkeypatch.setattr("suite.launch.sweep.Sweep._attach_report", lambda *_: None)
+    monkeypatch.setattr("suite.commands.train._attach_report", lambda *_: None)
     assert suite("-m", "nodes=2,4")[0] == 1
     assert [(r.nodes, r.status) for r in store.results()] == [
         (2, "unsupported"),

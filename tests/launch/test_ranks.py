@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from suite.hardware import cpu
 from suite.launch.cores import divide, physical_cores
 from suite.launch.locks import lock_files
-from suite.launch.rank import first_cause
+from suite.summary.faults import first_cause
 from tests.launch.scripted_trainer import reports, scripted
 from tests.support.gpus import card, install
 
@@ -100,7 +100,7 @@ def test_one_full_rank_makes_all_accumulate(run):
 @two_cores
 def test_the_scaling_sweep_gives_every_cpu_rank_the_same_cores(run, monkeypatch):
     monkeypatch.setattr(cpu, "usable_cores", lambda: 2)
-    monkeypatch.setattr("suite.launch.sweep.Sweep._attach_report", lambda *_: None)
+    monkeypatch.setattr("suite.commands.train._attach_report", lambda *_: None)
     results, _ = run("sweep=scaling", "hw=cpu", status=1)
     ran = [(r["devices"], r["batch_size"], r["threads"]) for r in results if r["status"] == "ok"]
     assert ran == [(1, 128, 1), (2, 256, 1), (1, 128, 1), (2, 128, 1)]
@@ -113,7 +113,7 @@ def test_a_cell_is_placed_once_for_all_its_repeats(run, monkeypatch):
 
     calls, place = [], placing.place
     monkeypatch.setattr(placing, "place", lambda *given: calls.append(given) or place(*given))
-    monkeypatch.setattr("suite.launch.sweep.Sweep._attach_report", lambda *_: None)
+    monkeypatch.setattr("suite.commands.train._attach_report", lambda *_: None)
     results, _ = run("repeats=2")
     assert (len(calls), [result["seed"] for result in results]) == (1, [0, 1])
 

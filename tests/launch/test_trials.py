@@ -11,12 +11,12 @@ from pathlib import Path
 import pytest
 import yaml
 
-from suite.analysis.summarize import summarize
 from suite.core.events import read_events
 from suite.core.result import METRICS
 from suite.core.spec import TrialSpec
 from suite.hardware.select import cpu_device
 from suite.launch.locks import sole_use
+from suite.summary.summarize import summarize
 from tests.support.fake_trainer import QuickTrainer
 from tests.support.gpus import card, install
 

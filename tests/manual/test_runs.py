@@ -7,7 +7,7 @@ import pytest
 
 from suite.config.request import read_request
 from suite.core.errors import Refusal
-from suite.data.prepare import check_available, needs_download
+from suite.data.originals import check_available, needs_download
 from tests.manual import pages
 from tests.manual.reading import name_of, options_of, request_of
 

@@ -9,14 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from suite.analysis.explain import explain
-from suite.analysis.series import RunningTotal
-from suite.analysis.summarize import summarize
 from suite.core.events import of_kind
 from suite.core.spec import EnergySettings
 from suite.hardware.select import place
 from suite.measure.meter import Meter, probes_for
 from suite.measure.probes import modelled, rapl
 from suite.measure.probes.nvml import NvmlProbe
+from suite.summary.series import RunningTotal
+from suite.summary.summarize import summarize
 from tests.support.fake_nvml import pynvml as fake_nvml
 from tests.support.fake_trainer import FakeClock, FakeTrainer, record
 from tests.support.gpus import card, install

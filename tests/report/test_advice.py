@@ -1,10 +1,10 @@
 import pytest
 
-from suite.analysis.frontiers import frontiers
-from suite.analysis.study import study_of
-from suite.analysis.terms import Terms
 from suite.core.result import Caveat
-from suite.pricing import load_prices
+from suite.cost.frontiers import frontiers
+from suite.cost.pricing import load_prices
+from suite.cost.study import study_of
+from suite.cost.terms import Terms
 from suite.report.evidence import Evidence
 from suite.report.formats import Report
 from tests.report.made_up import everything, published, repeats, trial

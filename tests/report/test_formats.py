@@ -9,10 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from suite.analysis.study import study_of
-from suite.analysis.terms import Terms
 from suite.core.result import Caveat
-from suite.pricing import load_prices
+from suite.cost.pricing import load_prices
+from suite.cost.study import study_of
+from suite.cost.terms import Terms
 from suite.report.attach import attach_report, trials_filter
 from suite.report.evidence import Evidence
 from suite.report.formats import Report

@@ -3,12 +3,12 @@
 import pytest
 
 from suite.analysis.compare import compare
-from suite.analysis.costs import costs_of
 from suite.analysis.prices import Prices, Quote
-from suite.analysis.study import study_of
-from suite.analysis.terms import Terms
 from suite.core.result import Caveat
-from suite.pricing import load_prices
+from suite.cost.costs import costs_of
+from suite.cost.pricing import load_prices
+from suite.cost.study import study_of
+from suite.cost.terms import Terms
 from suite.report.comparison_text import comparison_text
 from suite.report.cost_output import cost_text
 from suite.report.document import Grid

@@ -17,14 +17,14 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from suite.analysis.explain import explain
-from suite.analysis.summarize import summarize
 from suite.core.events import EventWriter, of_kind, read_events
 from suite.core.units import duration
+from suite.launch.progress import Progress
 from suite.measure import history
 from suite.measure.meter import Meter
 from suite.measure.recorder import Recorder
-from suite.report.mllog import mllog_text
-from suite.report.progress import Progress
+from suite.summary.mllog import mllog_text
+from suite.summary.summarize import summarize
 from tests.measure.test_energy import ScriptedProbe, joules
 from tests.support.fake_trainer import FakeClock, FakeTrainer
 from tests.support.specs import CPU, pretend_spec

@@ -14,10 +14,10 @@ from pathlib import Path
 
 import pytest
 
-from suite.analysis.summarize import summarize
 from suite.core.events import read_events
 from suite.core.spec import TrialSpec
 from suite.store.tracking import Store
+from suite.summary.summarize import summarize
 
 ARCHIVE = Path(__file__).with_name("format_1.tar.xz")
 

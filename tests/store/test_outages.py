@@ -84,7 +84,7 @@ class Relay(ThreadingHTTPServer):
 @pytest.fixture
 def relay(server_port, monkeypatch):
     monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
-    monkeypatch.setattr("suite.launch.sweep.Sweep._attach_report", lambda *_: None)
+    monkeypatch.setattr("suite.commands.train._attach_report", lambda *_: None)
     with Relay(server_port) as relay:
         monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{relay.server_port}")
         yield relay

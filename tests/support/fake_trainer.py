@@ -5,11 +5,11 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field
 from itertools import chain, repeat
 
-from suite.analysis.summarize import summarize
 from suite.core.events import EventWriter, read_events
 from suite.core.protocols import Task
 from suite.core.spec import COMPUTE_DTYPES
 from suite.measure.recorder import Recorder
+from suite.summary.summarize import summarize
 
 
 @dataclass

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from suite.core.errors import Refusal
-from suite.data import tree
+from suite.data.files import tree
 from suite.data.text import lines
 from suite.data.text.lines import lines_of, read_lines
 

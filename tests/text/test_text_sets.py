@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from suite.core.errors import Refusal
-from suite.data.prepare import read_original
+from suite.data.originals import read_original
 from suite.data.text import readers
 from suite.data.text.store import cached_lines
 from tests.support.specs import requested_spec, staged_spec

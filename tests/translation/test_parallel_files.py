@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from suite.core.errors import Refusal
-from suite.data.prepare import read_original
+from suite.data.originals import read_original
 from suite.data.text.store import cached_lines
 from tests.translation.corpora import ENGLISH, GERMAN, PLAIN, dataset, staged, write
 

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from suite.core.errors import Refusal
-from suite.data.masks import MaskSplit
+from suite.data.image.masks import MaskSplit
 from tests.support.specs import staged_spec
 
 IMAGES = np.random.default_rng(0).integers(256, size=(11, 48, 64), dtype=np.uint8)

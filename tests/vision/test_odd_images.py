@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from suite.core.errors import Refusal
-from suite.data.images import inspect_image, open_rgb
+from suite.data.image.opening import inspect_image, open_rgb
 from suite.data.splits import FileSplit
 from suite.tasks.image_classification import ImageClassification
 from suite.trainers.lightning import feed

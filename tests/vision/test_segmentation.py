@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from suite.core.errors import Refusal
-from suite.data.patches import OUTSIDE, tile, training_patch
+from suite.data.image.patches import OUTSIDE, tile, training_patch
 from suite.data.prepare_masks import unet_margin
 from suite.tasks.segmentation import Segmentation, dice_by_class
 from tests.support.specs import staged_spec

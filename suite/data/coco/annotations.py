@@ -9,7 +9,7 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 
 from suite.core.errors import Refusal
-from suite.data.json_files import parse_json
+from suite.data.files.json_files import parse_json
 
 _MAX_COORDINATE = 1e6  # pycocotools takes memory in proportion to an outline's length
 _NORMALISED_LIMIT = 1.001

@@ -5,7 +5,7 @@ from importlib import import_module
 
 from suite.core.errors import Refusal
 from suite.core.spec import PreparedData, TrialSpec
-from suite.data.prepare import read_original, synthetic_data
+from suite.data.originals import read_original, synthetic_data
 
 _TOLERATED_REPEATS = 0.01  # of the evaluation images: sets drawn from the web repeat a few
 

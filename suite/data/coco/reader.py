@@ -15,10 +15,10 @@ from suite.core.errors import Refusal
 from suite.data.coco.annotations import Annotations, Picture, identifier, read_annotations
 from suite.data.coco.layout import ImageFinder, annotation_files
 from suite.data.coco.split import OBJECT, OUTLINES_FILE, objects_path
-from suite.data.images import open_image
-from suite.data.pack import Facts, ImageFile, write_files
+from suite.data.files.tree import list_names, read_files
+from suite.data.image.opening import open_image
+from suite.data.image.pack import Facts, ImageFile, write_files
 from suite.data.splits import SPLITS, Array, index_path, save_array
-from suite.data.tree import list_names, read_files
 
 MAX_OBJECTS = 2000  # in one image: every batch has room for the fullest
 _NOT_OF_THE_SET = (".tar", ".tgz", ".bz2", ".xz", ".zip", ".md", ".txt")

@@ -10,6 +10,7 @@ from suite.core.errors import Refusal
 from suite.core.spec import Dataset, PreparedData, TrialSpec
 from suite.core.text import note
 from suite.data import cache
+from suite.data.originals import read_original, synthetic_data
 from suite.data.parallel import bleu
 from suite.data.parallel.pairs import (
     MAX_SENTENCE_TOKENS,
@@ -21,7 +22,6 @@ from suite.data.parallel.pairs import (
 )
 from suite.data.parallel.plan import groups_for, mean_batch_pairs
 from suite.data.parallel.text import languages
-from suite.data.prepare import read_original, synthetic_data
 from suite.data.splits import save_array
 from suite.data.text.encoder import Encoder
 from suite.data.text.store import TokenStore, TokenWriter, cached_lines

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from suite.core.errors import Refusal
-from suite.data.pack import Facts, write_arrays
+from suite.data.files.tree import read_files
+from suite.data.image.pack import Facts, write_arrays
 from suite.data.readers import folders, pickles
 from suite.data.splits import Array
-from suite.data.tree import read_files
 
 _IMAGE_BYTES = 3 * 32 * 32
 _FILES = {

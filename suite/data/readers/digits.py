@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from suite.core.errors import Refusal
-from suite.data.pack import Facts, write_arrays
+from suite.data.image.pack import Facts, write_arrays
 
 _WHITE = 16
 _HOLD_OUT_EVERY = 5

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from suite.core.errors import Refusal
-from suite.data.pack import Facts, ImageFile, write_files
-from suite.data.tree import list_names, read_files
+from suite.data.files.tree import list_names, read_files
+from suite.data.image.pack import Facts, ImageFile, write_files
 
 _SPLIT_FOLDERS = ("train", "training", "val", "valid", "validation", "test", "testing")
 # Any other file in a class folder must decode, so that no image is skipped for its name.

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from suite.core.errors import Refusal
-from suite.data.pack import Facts, write_arrays
+from suite.data.files.tree import read_files
+from suite.data.image.pack import Facts, write_arrays
 from suite.data.splits import Array
-from suite.data.tree import read_files
 
 _FILE = re.compile(r"(train|t10k|test)-(images|labels)[-.]idx[13]-ubyte$", re.IGNORECASE)
 _DIMENSIONS = {"images": 3, "labels": 1}

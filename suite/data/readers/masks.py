@@ -17,11 +17,11 @@ from PIL import Image
 
 from suite.core.errors import Refusal
 from suite.core.text import note, some
-from suite.data.images import as_rgb, pages
-from suite.data.masks import INDEX, PIXELS
-from suite.data.pack import Facts
+from suite.data.files.tree import list_names, read_files
+from suite.data.image.masks import INDEX, PIXELS
+from suite.data.image.opening import as_rgb, pages
+from suite.data.image.pack import Facts
 from suite.data.splits import SPLITS, Array, index_path, save_array
-from suite.data.tree import list_names, read_files
 
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".gif", ".webp", ".pgm", ".ppm")
 _MASK_WORD = re.compile(r"(mask|label|annotation|seg|segmentation|groundtruth|truth|gt)s?")

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from suite.core.errors import Refusal
 from suite.core.text import note, some
-from suite.data import tree
+from suite.data.files import tree
 from suite.data.parallel.text import Pair, languages, write_pairs
 from suite.data.text.lines import read_lines
 

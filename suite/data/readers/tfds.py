@@ -8,7 +8,7 @@ from typing import Any
 
 from suite.core.child import call_in_child
 from suite.core.errors import Refusal, suggestion
-from suite.data.pack import Facts, ImageFile, write_files
+from suite.data.image.pack import Facts, ImageFile, write_files
 from suite.data.parallel.text import Pair, languages, write_pairs
 
 

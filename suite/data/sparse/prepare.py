@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from suite.core.spec import Dataset, PreparedData, TrialSpec
-from suite.data.prepare import find_original, read_original, synthetic_data
+from suite.data.originals import find_original, read_original, synthetic_data
 from suite.data.sparse import generated
 from suite.data.sparse.skipgram import prepare_skipgrams
 

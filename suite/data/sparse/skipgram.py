@@ -19,7 +19,7 @@ from suite.data.text.store import TokenStore
 _CHUNK_WORDS = 2**16
 
 
-def prepare_skipgrams(spec: TrialSpec) -> tuple[cache.Entry, PreparedData]:
+def prepare_skipgrams(spec: TrialSpec) -> tuple[cache.CacheEntry, PreparedData]:
     text, window = tokenised_corpus(spec), spec.recipe.options["window"]
     assert text.directory
     stores = {split: TokenStore(text.directory, split) for split in SPLITS}

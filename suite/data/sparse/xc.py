@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from suite.core.errors import Refusal
-from suite.data import tree
+from suite.data.files import tree
 from suite.data.sparse.store import Rows, write_splits
 from suite.data.splits import Array
 from suite.data.text.lines import read_lines

@@ -9,13 +9,13 @@ from suite.core.spec import Dataset, PreparedData, TrialSpec
 from suite.core.text import note
 from suite.data import cache
 from suite.data.bert_names import check_fits
-from suite.data.prepare import read_original, synthetic_data
+from suite.data.originals import read_original, synthetic_data
 from suite.data.squad.store import MARKERS
 from suite.data.squad.windows import Sizes, write_windows
 from suite.data.text.tokenised import tokenised
 from suite.data.text.tokenizer import prepare_tokenizer
+from suite.data.text.wordpieces import SYNTHETIC_MARKS, marks_of, tokenizer_settings
 from suite.data.weights import prepare_weights
-from suite.data.wordpieces import SYNTHETIC_MARKS, marks_of, tokenizer_settings
 
 
 def prepare(spec: TrialSpec) -> PreparedData:

@@ -10,8 +10,8 @@ from typing import Any
 
 from suite.core.errors import Refusal
 from suite.core.text import note, some
-from suite.data import tree
-from suite.data.json_files import parse_json
+from suite.data.files import tree
+from suite.data.files.json_files import parse_json
 from suite.data.splits import SPLITS
 from suite.data.squad.store import Paragraph, Question
 

@@ -50,7 +50,7 @@ def answer_tokens(offsets: list[tuple[int, int]], question: Question) -> tuple[i
 
 
 def write_windows(
-    original: Path, directory: Path, tokenizer: cache.Entry, sizes: Sizes
+    original: Path, directory: Path, tokenizer: cache.CacheEntry, sizes: Sizes
 ) -> dict[str, Any]:
     """Facts: counts by split, and caveats."""
     counts = {}

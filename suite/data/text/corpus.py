@@ -7,7 +7,7 @@ from typing import Any
 from suite.core.spec import PreparedData, TrialSpec
 from suite.core.text import note
 from suite.data import cache
-from suite.data.prepare import read_original
+from suite.data.originals import read_original
 from suite.data.splits import SPLITS
 from suite.data.text.encoder import Encoder
 from suite.data.text.store import TokenWriter, cached_lines

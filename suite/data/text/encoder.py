@@ -17,7 +17,7 @@ _MOST_TOKENS_PER_CHARACTER = 0.9
 class Encoder:
     """Turns lines into ids, and keeps count of how well the tokenizer suits them."""
 
-    def __init__(self, entry: cache.Entry) -> None:
+    def __init__(self, entry: cache.CacheEntry) -> None:
         self.tokenizer, self._facts = load_tokenizer(entry.directory), entry.facts
         self.tokens = self.unknown = self.characters = 0
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from suite.core.errors import Refusal
 from suite.core.spec import PreparedData, TrialSpec
-from suite.data.prepare import synthetic_data
+from suite.data.originals import synthetic_data
 from suite.data.text.corpus import tokenised_corpus
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import IO
 
 from suite.core.errors import Refusal
-from suite.data import tree
+from suite.data.files import tree
 
 MAX_LINE_CHARS = 1_000_000
 _CHUNK_BYTES = 2**20

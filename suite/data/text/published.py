@@ -15,8 +15,8 @@ from tokenizers.implementations.byte_level_bpe import ByteLevelBPETokenizer
 from suite.core.child import call_in_child
 from suite.core.errors import Refusal
 from suite.core.text import note
-from suite.data.hub import hub_file
-from suite.data.json_files import parse_json
+from suite.data.files.hub import hub_file
+from suite.data.files.json_files import parse_json
 from suite.data.text.lines import lines_of
 from suite.data.text.store import MAX_VOCABULARY, TOKENIZER_FILE
 

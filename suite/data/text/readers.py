@@ -9,7 +9,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 from suite.core.errors import Refusal
 from suite.core.text import note, some
-from suite.data import tree
+from suite.data.files import tree
 from suite.data.text.lines import read_lines
 
 HELD_OUT_SHARE = 0.05

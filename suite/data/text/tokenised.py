@@ -5,10 +5,10 @@ from typing import Any
 
 from suite.core.recipe import short_digest
 from suite.core.spec import PreparedData
-from suite.data.cache import Entry
+from suite.data.cache import CacheEntry
 
 
-def tokenised(data: PreparedData, entry: Entry, variant: Any) -> PreparedData:
+def tokenised(data: PreparedData, entry: CacheEntry, variant: Any) -> PreparedData:
     """`data` as `entry` holds it. `variant`, such as the tokenizer's digest, enters the fingerprint."""
     return replace(
         data,

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 from suite.core.errors import Refusal, suggestion
 from suite.core.text import note
-from suite.data import cache, tree
+from suite.data import cache
+from suite.data.files import tree
 from suite.data.text.store import MAX_VOCABULARY, TOKENIZER_FILE
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ _PUBLISHED_FILES = (
 
 def prepare_tokenizer(
     settings: dict[str, Any], texts: Sequence[Path] = (), texts_digest: str = ""
-) -> cache.Entry:
+) -> cache.CacheEntry:
     """`texts` are files of the cache to learn from. Open the entry with `store.load_tokenizer`.
 
     Its facts: name, digest, vocabulary (the size), special (token -> id), unknown (id or None),

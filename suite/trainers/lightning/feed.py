@@ -10,7 +10,7 @@ import numpy as np
 import torch
 import torchvision.io
 
-from suite.data.images import open_rgb
+from suite.data.image.opening import open_rgb
 from suite.data.splits import Array, FileSplit, PixelSplit
 from suite.tasks.arrays import Arrays
 from suite.tasks.image_classification import Batch, Selection, load_on_host

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 
 from suite.core.spec import PreparedData, Recipe
-from suite.data.splits import Array
+from suite.data.splits import REFERENCE_FILE, Array
 from suite.tasks.frechet import Gaussian, frechet_distance
-from suite.tasks.generation import GRID_SIDE, REFERENCE_FILE, RealImages
+from suite.tasks.generation import GRID_SIDE, RealImages
 from suite.trainers.lightning.features import Features, Pixels, as_saved
 
 _BATCH_SIZE = 32

@@ -1,0 +1,34 @@
+"""What the dispatcher needs of Ray or Slurm."""
+
+from typing import TYPE_CHECKING, Protocol
+
+from suite.cluster.machines import Machine
+
+if TYPE_CHECKING:
+    from suite.cluster.job import Delivery, Order
+
+
+class Job(Protocol):
+    """One attempt at one trial."""
+
+    @property
+    def place(self) -> str | None:
+        """Where it runs, once it does."""
+
+    def wait(self, seconds: float) -> "Delivery | None":
+        """None while it is queued or running. Raises Lost if it may be tried again, or a Refusal."""
+
+    def close(self) -> None:
+        """Ends it if need be, and frees what it holds."""
+
+
+class Engine(Protocol):
+    """Called from several threads."""
+
+    def machines(self) -> list[Machine]:
+        """Those that are up, busy or not."""
+
+    def submit(self, order: "Order", machines: list[Machine]) -> Job:
+        """`machines` are of one kind, and enough for the trial."""
+
+    def close(self) -> None: ...

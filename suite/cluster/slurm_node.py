@@ -1,0 +1,58 @@
+"""A Slurm task: one node of a trial."""
+
+import json
+import os
+import re
+import signal
+import socket
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from suite.cluster.job import JOIN_S, Delivery, Order, serve
+from suite.cluster.slurm_text import slurm
+from suite.core.errors import Lost, Refusal
+from suite.launch.rendezvous import listen
+
+
+def serve_task(order: Order, folder: Path) -> Delivery:
+    # submitit would ignore the signal with which Slurm ends a job, and requeue on its own.
+    for stop in (signal.SIGTERM, signal.SIGUSR2):
+        signal.signal(stop, _stop_once)
+    number = int(os.environ["SLURM_PROCID"])
+    # A requeued job finds its last run's files.
+    card = folder / f"node_0.{os.environ.get('SLURM_RESTART_COUNT', 0)}.json"
+    try:
+        if order.trial.spec.nodes == 1:
+            return serve(order, number, None)
+        return serve(order, number, _read_address(card) if number else _publish_address(card))
+    except KeyboardInterrupt:
+        return Delivery(refusal=Lost("The job was stopped by a signal."))
+
+
+def _stop_once(*_: object) -> None:
+    for stop in (signal.SIGTERM, signal.SIGUSR2):
+        signal.signal(stop, lambda *_: None)
+    raise KeyboardInterrupt
+
+
+def _publish_address(card: Path) -> socket.socket:
+    host = socket.gethostname()
+    with suppress(Refusal):
+        described = slurm("scontrol", "show", "node", os.environ["SLURMD_NODENAME"])
+        host = found[1] if (found := re.search(r"\bNodeAddr=(\S+)", described)) else host
+    listener = listen(host, 0)
+    draft = card.with_suffix(".draft")
+    draft.write_text(json.dumps([host, listener.getsockname()[1]]))
+    draft.replace(card)
+    return listener
+
+
+def _read_address(card: Path) -> tuple[str, int]:
+    deadline = time.monotonic() + JOIN_S
+    while card.name not in os.listdir(card.parent):
+        if time.monotonic() > deadline:
+            raise Lost("Node 0 never said where it is.")
+        time.sleep(0.1)
+    host, port = json.loads(card.read_text())
+    return host, port

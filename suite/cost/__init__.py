@@ -1,0 +1,1 @@
+"""Prices, the cost of owning and renting, and the decision that follows from them."""

@@ -1,0 +1,48 @@
+"""Everything that a report says, worked out once."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from suite.analysis.axes import MACHINE
+from suite.analysis.compare import VIEWS, Comparison, compare
+from suite.analysis.crossing import Duel, duels
+from suite.analysis.scaling import Series, scaling_series
+from suite.analysis.score import Scoreboard, scoreboard
+from suite.core.result import Result
+from suite.cost.costs import Cost, cost_of
+from suite.cost.recommendation import Recommendation, recommend
+from suite.cost.terms import Terms
+
+
+@dataclass(frozen=True)
+class Study:
+    results: Sequence[Result]
+    comparison: Comparison
+    recommendation: Recommendation
+    scoreboards: dict[str, Scoreboard]  # by view
+    duels: list[Duel]
+    scaling: list[Series]
+    costs: list[Cost]  # one for each cell
+
+
+def study_of(
+    results: Sequence[Result],
+    terms: Terms,
+    by: str | None = None,
+    baseline: str | None = None,
+    mix: Mapping[str, float] | None = None,
+) -> Study:
+    terms.check_fit(results)
+    comparison = compare(results, by, baseline, terms.rents)
+    boards = {view: scoreboard(comparison, view, mix) for view in VIEWS}
+    models = {model: n for n, model in enumerate(dict.fromkeys(r.model for r in results))}
+    cells = sorted(comparison.cells, key=lambda c: (c.is_published, models[c.labels["model"]]))
+    return Study(
+        results,
+        comparison,
+        recommend(comparison, mix),
+        {view: board for view, board in boards.items() if board},
+        duels(comparison) if comparison.by in MACHINE else [],
+        scaling_series(results),
+        [cost_of(cell, terms) for cell in cells],
+    )

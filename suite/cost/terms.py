@@ -1,0 +1,168 @@
+"""The value of each assumption for one machine, and where it came from.
+
+A flag wins over the user's quote, that over the price file's assumptions, and those over what was
+measured, the default table and the defaults.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from suite.analysis.cells import Cell
+from suite.analysis.prices import HourlyPrice, Prices, Quote
+from suite.analysis.statistics import mean
+from suite.core.errors import Refusal
+from suite.core.result import Result
+from suite.cost.assumptions import ASSUMPTIONS
+
+_OF_ONE_MACHINE = ("machine_usd", "card_usd", "busy_kw", "idle_kw", "usd_per_hour")
+_QUOTED = ("machine_usd", "card_usd", "host_usd", "busy_kw", "idle_kw", "host_kw")
+_FROM_FILE = "your price file"
+DEFAULT = "default"
+
+
+@dataclass(frozen=True)
+class Setting:
+    value: float
+    source: str
+    is_from_run: bool = False
+
+
+Settings = dict[str, Setting]
+
+
+@dataclass(frozen=True)
+class Terms:
+    prices: Prices = field(default_factory=Prices)
+    flags: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def describe_a_machine(self) -> bool:
+        """Whether a case can be judged without any run."""
+        given = {*self.flags, *self.prices.assumptions}
+        return {"usd_per_hour", "busy_kw"} <= given and bool({"machine_usd", "card_usd"} & given)
+
+    def check_fit(self, results: Sequence[Result]) -> None:
+        """One machine's price must not be spread over several."""
+        machines = {(r.hw, r.system, r.devices) for r in results if r.why_unranked is None}
+        for name in _OF_ONE_MACHINE:
+            if len(machines) > 1 and (name in self.flags or name in self.prices.assumptions):
+                given = ASSUMPTIONS[name].flag if name in self.flags else f"The assumption {name}"
+                raise Refusal(
+                    f"{given} describes one machine, and the runs come from {len(machines)}. Choose "
+                    "one with a filter such as hw=a100, or give each a quote in a --prices file."
+                )
+
+    @property
+    def rents(self) -> Prices:
+        """For a comparison, so that its money agrees with these terms."""
+        return _StatedPrices(terms=self)
+
+    def hourly(self, result: Result | None) -> HourlyPrice | None:
+        price = self.prices.hourly(result) if result else None
+        stated = self._stated(self.prices.assumptions, _FROM_FILE)
+        if price and not price.is_default:
+            stated.pop("usd_per_hour", None)
+            if price.billing_minimum_s:
+                stated.pop("billing_minimum_s", None)
+        stated |= self._stated(self.flags)
+        if rent := stated.get("usd_per_hour"):
+            price = HourlyPrice(rent.value, rent.source)
+        if price and (minimum := stated.get("billing_minimum_s")):
+            price = replace(price, billing_minimum_s=minimum.value)
+        return price
+
+    def settings(self, cell: Cell | None) -> Settings:
+        result = cell.first if cell else None
+        found = {
+            n: Setting(a.default, DEFAULT) for n, a in ASSUMPTIONS.items() if a.default is not None
+        }
+        for layer in (
+            self._quoted(result, is_default=True),
+            _metered(cell) if cell else {},
+            self._stated(self.prices.assumptions, _FROM_FILE),
+            self._quoted(result, is_default=False),
+            self._stated(self.flags),
+        ):
+            if "machine_usd" in layer:
+                layer = {n: s for n, s in layer.items() if n not in ("card_usd", "host_usd")}
+                found = {n: s for n, s in found.items() if n not in ("card_usd", "host_usd")}
+            elif layer.keys() & {"card_usd", "host_usd"}:
+                found.pop("machine_usd", None)
+            found |= layer
+        if result and result.hw == "cpu" and "machine_usd" not in found and "host_usd" in found:
+            found.setdefault("card_usd", Setting(0, "a processor needs no card"))
+        return _with_host_power(with_rent(found, self.hourly(result)), result)
+
+    @staticmethod
+    def _stated(values: dict[str, float], source: str | None = None) -> Settings:
+        return {n: Setting(value, source or ASSUMPTIONS[n].flag) for n, value in values.items()}
+
+    def _quoted(self, result: Result | None, *, is_default: bool) -> Settings:
+        found: Settings = {}
+        if result is None or result.devices is None:
+            return found
+        for name in _QUOTED:
+            # A quote's cards, host and whole price compete as one: the closest quote sets them.
+            rivals = ("machine_usd", "card_usd") if name in ("machine_usd", "card_usd") else (name,)
+            offers = [
+                Setting(getattr(quote, name) * _scale(name, quote, result), quote.citation)
+                for quote in self.prices.best(result, *rivals)
+                if quote.is_default == is_default and getattr(quote, name) is not None
+            ]
+            if offers:
+                found[name] = min(offers, key=lambda offer: offer.value)
+        return found
+
+
+@dataclass(frozen=True)
+class _StatedPrices(Prices):
+    terms: Terms = field(kw_only=True)
+
+    def hourly(self, result: Result) -> HourlyPrice | None:
+        return self.terms.hourly(result)
+
+
+def with_rent(settings: Settings, price: HourlyPrice | None) -> Settings:
+    found = {n: s for n, s in settings.items() if n not in ("usd_per_hour", "billing_minimum_s")}
+    if price:
+        found["usd_per_hour"] = Setting(price.usd_per_hour, price.source)
+        if price.billing_minimum_s:
+            stated = settings.get("billing_minimum_s")
+            is_stated = stated and stated.value == price.billing_minimum_s
+            source = stated.source if stated and is_stated else price.source
+            found["billing_minimum_s"] = Setting(price.billing_minimum_s, source)
+    return found
+
+
+def _scale(name: str, quote: Quote, result: Result) -> float:
+    if name == "card_usd":
+        return 1
+    if name.startswith("host_") and not (quote.devices or quote.system):
+        return result.nodes or 1
+    return quote.scale(result.devices or 1)
+
+
+def _metered(cell: Cell) -> Settings:
+    scope = " or ".join(sorted(cell.energy_scopes)) or "scope not stated"
+    found = {}
+    for name, metric in (("busy_kw", "avg_power_w"), ("idle_kw", "idle_power_w")):
+        if watts := mean([r.metrics[metric] for r in cell.ranked if metric in r.metrics]):
+            found[name] = Setting(watts.value / 1000, f"{cell.energy_label}, {scope}", True)
+    if "idle_kw" in found and "busy_kw" in found:  # a guessed idle figure can exceed the busy one
+        found["idle_kw"] = min(found["idle_kw"], found["busy_kw"], key=lambda each: each.value)
+    return found
+
+
+def _with_host_power(settings: Settings, result: Result | None) -> Settings:
+    """A meter inside the machine misses fans, disks and the power supply. A stated power has them."""
+    found = dict(settings)
+    host = found.pop("host_kw", Setting(0, "not given, which favours buying"))
+    at_wall = result is not None and "wall" in result.observed.get("energy_method", {})
+    for name in ("busy_kw", "idle_kw"):
+        if name in found and found[name].is_from_run and not at_wall:
+            source = found[name].source + ("; plus the host's power" if host.value else "")
+            found[name] = Setting(found[name].value + host.value, source, True)
+            found["host_kw"] = host
+    if (busy := found.get("busy_kw")) and "idle_kw" not in found:
+        found["idle_kw"] = Setting(busy.value, "not known, so taken as the busy power")
+    return found

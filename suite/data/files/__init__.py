@@ -1,0 +1,1 @@
+"""A data set's files: downloading them, and reading them from folders and archives."""

@@ -1,0 +1,1 @@
+"""Images: opening them, their layout in the cache, and their crops."""

@@ -1,0 +1,1 @@
+"""What can be known before a trial runs: `doctor` and `plan`."""

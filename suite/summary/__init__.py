@@ -1,0 +1,1 @@
+"""From a trial's events to its Result and warnings. Pure functions."""

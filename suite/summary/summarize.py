@@ -1,0 +1,70 @@
+"""A trial's spec and events to its Result. Every reported number is derived from here alone."""
+
+from collections.abc import Sequence
+
+from suite.core import steady
+from suite.core.events import Event
+from suite.core.result import Curves, Result
+from suite.core.spec import TrialSpec
+from suite.summary import energy
+from suite.summary.curves import curves_of
+from suite.summary.metrics import metrics_of
+from suite.summary.observed import observed_in
+from suite.summary.status import status_and_reason
+from suite.summary.timeline import Timeline
+from suite.summary.warnings import warnings_for
+
+
+def requested(spec: TrialSpec, status: str = "running", reason: str | None = None) -> Result:
+    """The labels of a trial, before any number is known."""
+    data = spec.data
+    hw = spec.device.hw if spec.device else spec.hw
+    dataset = spec.dataset.name + (" (subset)" if data and "subset" in data.caveats else "")
+    return Result(
+        name=f"{spec.model.name} {dataset} {spec.framework} {hw} {spec.precision} "
+        f"b{spec.batch_size} s{spec.seed}",
+        experiment=spec.experiment,
+        status=status,
+        reason=reason,
+        model=spec.model.name,
+        workload_version=spec.model.version,
+        dataset=spec.dataset.name,
+        data_fingerprint=data.fingerprint if data else None,
+        feed=data.feed if data else None,
+        recipe=spec.recipe_digest,
+        batch_size=spec.batch_size,
+        accumulate=spec.accumulate,
+        precision=spec.precision,
+        protocol=spec.protocol.name,
+        target=spec.target.value if spec.target else None,
+        target_kind=spec.target.kind if spec.target else None,
+        framework=spec.framework,
+        layout=None if spec.layout == "auto" else spec.layout,
+        threads=spec.threads,
+        isa=spec.isa,
+        strategy=None if spec.strategy == "ddp" else spec.strategy,
+        algorithm=spec.sampling.label if spec.sampling else None,
+        devices=spec.ranks,
+        nodes=spec.nodes,
+        hw=hw,
+        system=spec.system,
+        seed=spec.seed,
+    )
+
+
+def summarize(spec: TrialSpec, events: Sequence[Event]) -> tuple[Result, Curves]:
+    timeline = Timeline(spec, events)
+    result = requested(spec, *status_and_reason(timeline))
+    spent = energy.account(timeline)
+    result.observed = {**observed_in(timeline), **spent.observed}
+    result.compile = result.observed.get("compiled")
+    metrics = {**metrics_of(timeline, result.observed), **spent.metrics}
+    if spec.later_phases and metrics.get("samples_per_joule"):
+        # For the same mix of phases as the throughput, at the steady power.
+        per_s = metrics["throughput"]
+        metrics["samples_per_joule"] = per_s and (
+            per_s * (metrics["samples_per_joule"] or 0) / steady.rate(timeline.steady)
+        )
+    result.metrics = {name: value for name, value in metrics.items() if value is not None}
+    result.warnings = [*warnings_for(timeline, result), *spent.warnings]
+    return result, curves_of(timeline, spent.power_curve)
