@@ -28,6 +28,9 @@ accumulate: auto
 memory_limit_gb: null
 compile: auto
 layout: auto
+kernels: tuned
+tuning:
+  {copy_stream: false, compiled_optimizer: false, cuda_graphs: false, numa: false, jpeg_route: host}
 
 seed: 0
 repeats: 1

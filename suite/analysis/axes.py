@@ -14,7 +14,7 @@ MACHINE = ("hw", "system", "device_name")
 # What a user may tune to get the best out of a machine, without changing the work done.
 TUNABLE = (
     *("framework", "precision", "batch_size", "accumulate", "compile", "layout", "threads"),
-    *("isa", "strategy"),
+    *("isa", "kernels", "tuning", "strategy"),
 )
 # What a trial that stopped early may never have learned about itself.
 LEARNED_LATE = ("data_fingerprint", "feed", "accumulate", "compile", "system", "device_name")

@@ -24,9 +24,11 @@ from suite.core.result import Result
 VIEWS = ("equal", "best")
 _LIKELY_AXES = (
     *("hw", "system", "framework", "precision", "batch_size", "devices", "nodes", "compile"),
-    *("threads", "layout", "isa", "strategy", "algorithm", "accumulate", "feed", "recipe"),
+    *("threads", "layout", "isa", "kernels", "tuning", "strategy", "algorithm"),
+    *("accumulate", "feed", "recipe"),
 )
-_UNSET_IS_A_CHOICE = ("threads", "layout", "isa", "strategy", "algorithm")  # elsewhere it is a gap
+# In any other label, None is a gap.
+_UNSET_IS_A_CHOICE = ("threads", "layout", "isa", "kernels", "tuning", "strategy", "algorithm")
 _Item = TypeVar("_Item")
 
 # A value of the axis; for a machine, its hw and its system.

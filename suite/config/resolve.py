@@ -22,6 +22,7 @@ from suite.core.spec import (
     Phase,
     Protocol,
     TrialSpec,
+    Tuning,
 )
 from suite.hardware.cpu import INSTRUCTION_SETS
 
@@ -32,7 +33,7 @@ TOP_LEVEL_KEYS = (
     *("accumulate", "memory_limit_gb", "compile", "layout", "seed", "repeats", "target"),
     *("max_time", "profile", "experiment", "recipe", "energy", "description", "grid", "cells"),
     *("scaling", "strategy", "isa", "size", "optimizer", "batch_tokens"),
-    *("softmax", "sampling", "resume", "checkpoint_every", "watchdog"),
+    *("softmax", "sampling", "resume", "checkpoint_every", "watchdog", "kernels", "tuning"),
 )
 MAX_RANKS = 65_536
 # Synthetic data has no quality, so its full protocol is the throughput protocol.
@@ -43,6 +44,12 @@ _FRAMEWORK = checks.keyed(
         "description": checks.anything,
         **dict.fromkeys(("trainer", "own_trainer"), checks.import_path),
         "python": checks.optional(checks.string),
+    }
+)
+_TUNING = checks.keyed(
+    {
+        **dict.fromkeys(("copy_stream", "compiled_optimizer", "cuda_graphs", "numa"), checks.flag),
+        "jpeg_route": partial(checks.choice, choices=("host", "device")),
     }
 )
 _PRECISION = checks.keyed(
@@ -101,6 +108,8 @@ def _base_spec(config: dict[str, Any]) -> TrialSpec:
         scaling=checks.choice("scaling", config["scaling"], ("strong", "weak")),
         strategy=_strategy(config),
         isa=_optional(config, "isa", partial(checks.choice, choices=INSTRUCTION_SETS)),
+        kernels=checks.choice("kernels", config["kernels"], ("tuned", "stock")),
+        tuning=Tuning(**_TUNING("tuning", config["tuning"])),
         dataset=dataset,
         recipe=recipe,
         protocol=protocol,

@@ -49,6 +49,8 @@ COMPARISON_KEY = (
     "layout",
     "threads",
     "isa",
+    "kernels",
+    "tuning",
     "strategy",
     "devices",
     "nodes",
@@ -110,6 +112,8 @@ class Result:
     isa: str | None = None  # only when the user capped it
     strategy: str | None = None  # only when it is not plain data parallelism
     algorithm: str | None = None  # only when the softmax is sampled or hashed
+    kernels: str | None = None  # only when they are stock
+    tuning: str | None = None  # the options that differ from their defaults
 
     observed: dict[str, Any] = field(default_factory=dict)
     warnings: list[Caveat] = field(default_factory=list)

@@ -1,6 +1,6 @@
 """How a trial is measured: when it stops, how energy is read, and how its batch is found."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,23 @@ class EnergySettings:
     grid_g_per_kwh: float | None = None
     country: str | None = None
     wall_log: str | None = None
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """Ways to speed up an accelerator that stay off until they have been seen to win on one."""
+
+    copy_stream: bool = False  # copy the next batch to the device while this one trains
+    compiled_optimizer: bool = False
+    cuda_graphs: bool = False
+    numa: bool = False  # bind the worker to the cores of its device's NUMA node
+    jpeg_route: str = "host"  # or device: where a whole trial's JPEG files are decoded
+
+    @property
+    def label(self) -> str | None:
+        """What differs from the defaults, as in `numa+jpeg_route:device`; None if nothing does."""
+        changed = [(f.name, v) for f in fields(self) if (v := getattr(self, f.name)) != f.default]
+        return "+".join(name if v is True else f"{name}:{v}" for name, v in changed) or None
 
 
 @dataclass(frozen=True)

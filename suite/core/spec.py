@@ -17,6 +17,7 @@ from suite.core.sampling import Sampling
 from suite.core.settings import BatchSearch as BatchSearch
 from suite.core.settings import EnergySettings as EnergySettings
 from suite.core.settings import Protocol as Protocol
+from suite.core.settings import Tuning as Tuning
 from suite.core.workload import Dataset as Dataset
 from suite.core.workload import Model as Model
 from suite.core.workload import Phase as Phase
@@ -73,6 +74,8 @@ class TrialSpec:
     watchdog_s: float | None = None  # of silence from a worker, after which it counts as hung
     request_id: str | None = None  # the same whenever this trial is asked for
     checkpoint_dir: str | None = None  # None: checkpoints are neither written nor read
+    kernels: str = "tuned"  # or stock: the framework's CPU kernels, without ours
+    tuning: Tuning = field(default_factory=Tuning)
 
     @property
     def ranks(self) -> int:

@@ -1,12 +1,11 @@
 """`resume=true` in a sweep: which of its trials have a completed result already."""
 
-import hashlib
-import json
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from suite.config.request import Trial
 from suite.core import stopping
 from suite.core.errors import StoreUnavailable
+from suite.core.identity import request_id
 from suite.core.result import Result
 from suite.core.spec import TrialSpec
 from suite.core.text import note
@@ -14,21 +13,6 @@ from suite.launch.nodes import Nodes
 from suite.outbox.reading import stored_results
 from suite.outbox.recovery import waiting_results
 from suite.store.location import Location
-
-# These say how a trial is looked after, and nothing about what it measures.
-_NO_PART_OF_IDENTITY = (
-    "resume",
-    "checkpoint_every_s",
-    "watchdog_s",
-    "checkpoint_dir",
-    "request_id",
-)
-
-
-def request_id(spec: TrialSpec) -> str:
-    """Of the trial as it was asked for, before a machine has settled what was left as auto."""
-    asked = {key: value for key, value in asdict(spec).items() if key not in _NO_PART_OF_IDENTITY}
-    return hashlib.sha256(json.dumps(asked, sort_keys=True).encode()).hexdigest()[:20]
 
 
 def identified(trial: Trial) -> Trial:

@@ -12,7 +12,7 @@ from suite.report.table import labelled, table
 
 _WHERE_THEY_DIFFER = (
     *("system", "nodes", "threads", "isa", "strategy", "compile", "layout", "accumulate"),
-    *("feed", "target"),
+    *("kernels", "tuning", "feed", "target"),
 )
 
 

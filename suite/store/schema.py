@@ -21,7 +21,7 @@ PARAMETERS: dict[str, Callable[[str], Any]] = {
     **dict.fromkeys(
         ("protocol", "target_kind", "framework", "layout", "hw", "system", "source"), str
     ),
-    **dict.fromkeys(("isa", "strategy", "algorithm"), str),
+    **dict.fromkeys(("isa", "kernels", "tuning", "strategy", "algorithm"), str),
     **dict.fromkeys(("workload_version", "batch_size", "accumulate", "threads"), int),
     **dict.fromkeys(("devices", "nodes", "seed"), int),
     "target": float,

@@ -42,6 +42,8 @@ def requested(spec: TrialSpec, status: str = "running", reason: str | None = Non
         layout=None if spec.layout == "auto" else spec.layout,
         threads=spec.threads,
         isa=spec.isa,
+        kernels=None if spec.kernels == "tuned" else spec.kernels,
+        tuning=spec.tuning.label,
         strategy=None if spec.strategy == "ddp" else spec.strategy,
         algorithm=spec.sampling.label if spec.sampling else None,
         devices=spec.ranks,
