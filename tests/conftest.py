@@ -100,7 +100,13 @@ def suite(capsys, monkeypatch):
 
 
 @pytest.fixture
-def quick(monkeypatch, store):
+def quiet_machine(monkeypatch):
+    """Other tests load the cores. A real trial that this process supervises is then still evidence."""
+    monkeypatch.setattr("suite.summary.warnings.OTHER_LOAD_SHARE", float("inf"))
+
+
+@pytest.fixture
+def quick(monkeypatch, quiet_machine, store):
     """The overrides for a real worker process with a fake trainer, which starts in no time."""
     from tests.support.fake_trainer import QUICK
 

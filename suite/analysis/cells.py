@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from suite.analysis.axes import LEARNED_LATE, Labels, labels_of
-from suite.analysis.prices import SECONDS_PER_HOUR, HourlyPrice, Prices
+from suite.analysis.rent import SECONDS_PER_HOUR, HourlyPrice, Rents
 from suite.analysis.statistics import ENDLESS, Estimate, mean, trimmed_mean
 from suite.core.result import Result
 
@@ -152,7 +152,7 @@ def _cause(result: Result) -> str:
 
 
 def cells_of(
-    results: Iterable[Result], prices: Prices | None = None, axis: str | None = None
+    results: Iterable[Result], prices: Rents | None = None, axis: str | None = None
 ) -> list[Cell]:
     """Oldest first. Each published result is a cell of its own: nobody repeated it."""
     labelled = [(labels_of(result, axis), result) for result in results]

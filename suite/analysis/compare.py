@@ -17,7 +17,7 @@ from suite.analysis.axes import (
 )
 from suite.analysis.cells import Cell, cells_of
 from suite.analysis.contrast import Contrast, has_missed
-from suite.analysis.prices import Prices
+from suite.analysis.rent import Rents
 from suite.core.errors import Refusal, suggestion
 from suite.core.result import Result
 
@@ -84,7 +84,7 @@ def compare(
     results: Sequence[Result],
     by: str | None = None,
     baseline: str | None = None,
-    prices: Prices | None = None,
+    prices: Rents | None = None,
 ) -> Comparison:
     """By default along the axis that varies, against the value that ran the most models."""
     cells = cells_of(results, prices, by and check_axis(by))

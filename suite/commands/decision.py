@@ -4,13 +4,13 @@ import argparse
 from collections.abc import Sequence
 
 from suite.analysis.axes import check_axis
-from suite.analysis.prices import Prices
 from suite.analysis.score import parse_mix
 from suite.commands.arguments import Parser
 from suite.core.errors import Refusal
 from suite.core.result import Result
 from suite.core.text import note, some
 from suite.cost.assumptions import ASSUMPTIONS
+from suite.cost.prices import Prices
 from suite.cost.pricing import load_prices
 from suite.cost.terms import Terms
 from suite.cost.values import read_figure

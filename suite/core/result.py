@@ -3,32 +3,11 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from suite.core.metrics import METRICS
+from suite.core.warnings import Effect, warning_kind
+
 COMPLETED = ("ok", "target_missed")
 STATUSES = (*COMPLETED, "unsupported", "out_of_memory", "diverged", "failed", "killed", "running")
-
-# Always present in JSON, as null when unknown. A result may hold more.
-METRICS = (
-    "throughput",
-    "tokens_per_s",
-    "time_to_accuracy_s",
-    "train_time_to_accuracy_s",
-    "quality",
-    "eval_samples",
-    "energy_kwh",
-    "accelerator_energy_kwh",
-    "energy_to_accuracy_kwh",
-    "samples_per_joule",
-    "avg_power_w",
-    "idle_power_w",
-    "co2_kg",
-    "peak_memory_gb",
-    "data_wait_share",
-    "device_utilisation",
-    "mfu",
-    "flops_per_sample",
-    "trainable_params",
-    "compile_s",
-)
 
 # Two results are like for like when they agree on all of these but the axis compared.
 COMPARISON_KEY = (
@@ -58,8 +37,7 @@ COMPARISON_KEY = (
     "system",
 )
 
-# The warnings that keep a completed run out of rankings.
-DISQUALIFYING_WARNINGS = ("at_chance", "profiled")
+DEBUG_SUFFIX = "_debug"  # ends the name of a model that size=debug has shrunk
 
 # (step, Unix time in seconds, value) points by curve name.
 Curves = dict[str, list[tuple[int, float, float]]]
@@ -121,16 +99,30 @@ class Result:
 
     @property
     def completed(self) -> bool:
+        """Whether it ran to its end, with or without reaching its target."""
         return self.status in COMPLETED
+
+    @property
+    def is_disturbed(self) -> bool:
+        """Whether other work spoiled the measurement, so that running it again may mend it."""
+        return self.warning_with(Effect.DISTURBED) is not None
+
+    @property
+    def void(self) -> Caveat | None:
+        """What it measured instead of the machine, if anything. Not even its failure counts then."""
+        if self.protocol == "smoke":
+            return Caveat("smoke run", "a smoke run is too short to rank")
+        if self.model.endswith(DEBUG_SUFFIX):
+            return Caveat("debug size", "size=debug shrinks the model, and only checks the code")
+        return self.warning_with(Effect.VOID) or self.warning_with(Effect.DISTURBED)
 
     @property
     def why_unranked(self) -> str | None:
         """Why this result must stay out of rankings, or None when it may enter them."""
         if not self.completed:
             return f"{self.status}: {self.reason}" if self.reason else self.status
-        if self.protocol == "smoke":
-            return "a smoke run is too short to rank"
-        return next((w.message for w in self.warnings if w.code in DISQUALIFYING_WARNINGS), None)
+        flaw = self.warning_with(Effect.MISSED) or self.void
+        return flaw.message if flaw else None
 
     @property
     def energy_label(self) -> str:
@@ -140,14 +132,21 @@ class Result:
             return "unknown"
         return str(methods.pop()) if len(methods) == 1 else "partly estimated"
 
+    def warning_with(self, effect: Effect) -> Caveat | None:
+        """Its first warning that has this effect on ranking."""
+        return next((w for w in self.warnings if warning_kind(w.code).effect is effect), None)
+
     def has_warning(self, code: str) -> bool:
+        """Whether it carries this code of the table of warnings."""
         return any(warning.code == code for warning in self.warnings)
 
     def to_json(self) -> dict[str, Any]:
+        """Plain data, in which every metric of the table is present."""
         return {**asdict(self), "metrics": {**dict.fromkeys(METRICS), **self.metrics}}
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "Result":
+        """The inverse of `to_json`."""
         warnings = [Caveat(**warning) for warning in values["warnings"]]
         metrics = {name: value for name, value in values["metrics"].items() if value is not None}
         return cls(**{**values, "warnings": warnings, "metrics": metrics})

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, replace
 
 from suite.analysis.cells import Cell, cells_of
 from suite.analysis.compare import compare
-from suite.analysis.prices import SECONDS_PER_HOUR, HourlyPrice
+from suite.analysis.rent import SECONDS_PER_HOUR, HourlyPrice
 from suite.analysis.statistics import Estimate, mean
 from suite.core.errors import Refusal
 from suite.core.result import Result
@@ -61,7 +61,7 @@ def costs_of(
     """`rented` is the hw or system to rent instead of buying each of the others."""
     if rented is None:
         terms.check_fit(results)
-        return [cost_of(cell, terms, job) for cell in cells_of(results, terms.rents)]
+        return [cost_of(cell, terms, job) for cell in cells_of(results, terms)]
     comparison = compare(results, "system", rented)
     rows = [
         r for group in comparison.equal for r in group.rows if not comparison.is_baseline(r.cell)

@@ -6,9 +6,9 @@ from typing import Any
 
 import yaml
 
-from suite.analysis.prices import Quote
 from suite.core.errors import Refusal, suggestion
 from suite.cost.assumptions import ASSUMPTIONS
+from suite.cost.prices import Quote
 from suite.cost.values import read_date, read_figure
 from suite.tables.read import find_tables
 from suite.tables.table import MAX_CELL_CHARS, Row, Table, column_key

@@ -4,9 +4,9 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from suite.analysis.prices import Edition, Prices, Quote
 from suite.core.paths import CONF_DIR
 from suite.cost.price_files import read_price_file
+from suite.cost.prices import Edition, Prices, Quote
 from suite.hardware.catalog import entries
 
 

@@ -33,7 +33,7 @@ def study_of(
     mix: Mapping[str, float] | None = None,
 ) -> Study:
     terms.check_fit(results)
-    comparison = compare(results, by, baseline, terms.rents)
+    comparison = compare(results, by, baseline, terms)
     boards = {view: scoreboard(comparison, view, mix) for view in VIEWS}
     models = {model: n for n, model in enumerate(dict.fromkeys(r.model for r in results))}
     cells = sorted(comparison.cells, key=lambda c: (c.is_published, models[c.labels["model"]]))

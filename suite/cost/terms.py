@@ -8,11 +8,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from suite.analysis.cells import Cell
-from suite.analysis.prices import HourlyPrice, Prices, Quote
+from suite.analysis.rent import HourlyPrice
 from suite.analysis.statistics import mean
 from suite.core.errors import Refusal
 from suite.core.result import Result
 from suite.cost.assumptions import ASSUMPTIONS
+from suite.cost.prices import Prices, Quote
 
 _OF_ONE_MACHINE = ("machine_usd", "card_usd", "busy_kw", "idle_kw", "usd_per_hour")
 _QUOTED = ("machine_usd", "card_usd", "host_usd", "busy_kw", "idle_kw", "host_kw")
@@ -51,11 +52,6 @@ class Terms:
                     f"{given} describes one machine, and the runs come from {len(machines)}. Choose "
                     "one with a filter such as hw=a100, or give each a quote in a --prices file."
                 )
-
-    @property
-    def rents(self) -> Prices:
-        """For a comparison, so that its money agrees with these terms."""
-        return _StatedPrices(terms=self)
 
     def hourly(self, result: Result | None) -> HourlyPrice | None:
         price = self.prices.hourly(result) if result else None
@@ -112,14 +108,6 @@ class Terms:
             if offers:
                 found[name] = min(offers, key=lambda offer: offer.value)
         return found
-
-
-@dataclass(frozen=True)
-class _StatedPrices(Prices):
-    terms: Terms = field(kw_only=True)
-
-    def hourly(self, result: Result) -> HourlyPrice | None:
-        return self.terms.hourly(result)
 
 
 def with_rent(settings: Settings, price: HourlyPrice | None) -> Settings:

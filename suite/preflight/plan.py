@@ -7,7 +7,6 @@ from pathlib import Path
 from sys import intern
 from typing import NamedTuple
 
-from suite.analysis.prices import Prices, cost_range
 from suite.config.request import Request, Trial
 from suite.config.task import is_own_task
 from suite.config.workload import on_lightning
@@ -15,6 +14,7 @@ from suite.core.child import call_in_child
 from suite.core.errors import Refusal, Unsupported
 from suite.core.imports import load
 from suite.core.spec import Dataset, Device, PreparedData, TrialSpec
+from suite.cost.prices import Prices, cost_range
 from suite.data.originals import check_available, find_original
 from suite.data.sparse import prepare as sparse
 from suite.hardware import catalog

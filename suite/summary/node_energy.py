@@ -15,6 +15,9 @@ ESTIMATED_SHARE_LIMIT = 0.25
 _IMPLAUSIBLE_TIMES_LIMIT = 1.5
 _COUNTER_TICKS_WITHIN_S = 1.0
 _MIN_CURVE_STEP_S = 0.25
+# A wall meter's readings may lie a fifth of the run apart, but no less or more than these seconds.
+_WALL_GAP_SHARE, _WALL_GAP_S = 0.2, (5, 300)
+_MOST_UNREAD_SHARE = 0.05
 
 
 @dataclass
@@ -100,11 +103,26 @@ def _wall_total(
     started = timeline.event("clock_started")
     offset = started["t"] - started["unix_time"]
     total = RunningTotal.from_rates([(time + offset, watts) for time, watts in log["readings"]])
-    if not log["problem"] and total.over(clock):
+    problem = log["problem"]
+    if not problem and not total.over(clock):
+        problem = "it does not cover the run with readings above zero"
+    if not (problem := problem or _wall_gaps(total, clock)):
         return total
-    problem = log["problem"] or "it does not cover the run with readings above zero"
     warnings.append(Caveat("wall_log_unused", f"The wall meter's log was not used: {problem}"))
     return None
+
+
+def _wall_gaps(total: RunningTotal, clock: list[Span]) -> str | None:
+    """A reading stands for the time since the one before, which after a long gap is a guess."""
+    limit_s = min(max(_WALL_GAP_SHARE * length_s(clock), _WALL_GAP_S[0]), _WALL_GAP_S[1])
+    gaps = [(before, after) for before, after in pairwise(total.times) if after - before > limit_s]
+    unread_s = sum(max(0, min(b, end) - max(a, start)) for a, b in gaps for start, end in clock)
+    if (share := unread_s / length_s(clock)) <= _MOST_UNREAD_SHARE:
+        return None
+    return (
+        f"for {percent(share, 0)} of the run its readings are missing or over "
+        f"{duration(limit_s)} apart. Keep the logger running, and log every second."
+    )
 
 
 def _totals(

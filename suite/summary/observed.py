@@ -41,6 +41,8 @@ def observed_in(timeline: Timeline) -> dict[str, Any]:
     if timeline.evaluations and (others := timeline.evaluations[-1].get("others")):
         observed["other_qualities"] = list(others)
     observed |= spec.data.details.get("observed", {})  # such as the signature of a BLEU score
+    if spec.device.numa_nodes:
+        observed["numa_nodes"] = spec.device.numa_nodes
     if spec.batch_tokens:
         observed["batch_tokens"] = spec.batch_tokens
     if spec.later_phases:

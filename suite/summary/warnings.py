@@ -43,14 +43,16 @@ def _workload(timeline: Timeline, result: Result) -> Iterator[tuple[str, str]]:
         )
     if spec.data.train_samples <= FEW_SAMPLES and not spec.data.details.get("samples_never_repeat"):
         reasons.append(f"the training set has {spec.data.train_samples:,} samples")
+    advice = "To rank hardware, use a reference model such as model=resnet50."
+    if not reasons:  # only a short step can still make it a toy
+        advice = "To rank hardware, use a larger batch_size or a larger model."
     # A CPU spends a sampled softmax's step on scattered rows, and FLOPs say nothing of its length.
     is_scattered = spec.sampling and spec.found_device.kind == "cpu"
     if observed.get("peak_tflops") and "flops_per_sample" in result.metrics and not is_scattered:
-        flops = result.metrics["flops_per_sample"] * spec.batch_size / spec.accumulate / spec.ranks
+        flops = result.metrics["flops_per_sample"] * spec.batch_size / spec.accumulate
         if (step_s := flops / (observed["peak_tflops"] * 1e12)) < MIN_STEP_AT_PEAK_S:
             reasons.append(f"a step is {number(step_s * 1000, 2)} ms of work at the device's peak")
     if reasons:
-        advice = "To rank hardware, use a reference model such as model=resnet50."
         yield (
             "toy_workload",
             f"Too small to say anything about hardware: {'; '.join(reasons)}. {advice}",

@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from suite.analysis.cells import cells_of
 from suite.analysis.compare import VIEWS, compare
 from suite.analysis.crossing import duels
-from suite.analysis.prices import Prices, Quote
 from suite.analysis.scaling import scaling_series
 from suite.analysis.score import scoreboard
 from suite.core.errors import Refusal
 from suite.core.result import STATUSES, Caveat
+from suite.cost.prices import Prices, Quote
 from suite.report import records
 from suite.report.comparison_text import comparison_text
 from suite.report.crossing_text import break_even_text

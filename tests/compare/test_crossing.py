@@ -2,7 +2,7 @@ import pytest
 
 from suite.analysis.compare import compare
 from suite.analysis.crossing import duels
-from suite.analysis.prices import Prices, Quote
+from suite.cost.prices import Prices, Quote
 from suite.report.crossing_text import break_even_text, conclusion
 from tests.compare.builders import about, rates, stopped
 

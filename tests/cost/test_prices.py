@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from suite.analysis.prices import cost_range
 from suite.core.errors import Refusal
+from suite.cost.prices import cost_range
 from suite.cost.pricing import default_quotes, load_prices
 from suite.cost.values import read_figure
 from tests.support.results import measured

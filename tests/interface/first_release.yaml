@@ -57,7 +57,7 @@ flags:
   import: [--json, --store]
 modules: [suite.cost.assumptions, suite.analysis.axes, suite.analysis.cells, suite.analysis.compare,
   suite.analysis.contrast, suite.cost.costs, suite.analysis.crossing, suite.summary.energy, suite.preflight.estimate,
-  suite.analysis.explain, suite.cost.frontiers, suite.cost.ownership, suite.analysis.prices, suite.cost.recommendation,
+  suite.analysis.explain, suite.cost.frontiers, suite.cost.ownership, suite.cost.prices, suite.cost.recommendation,
   suite.analysis.regression, suite.analysis.scaling, suite.analysis.score, suite.summary.series, suite.analysis.statistics,
   suite.cost.study, suite.summary.summarize, suite.cost.terms, suite.summary.timeline, suite.summary.warnings,
   suite.api, suite.cli, suite.commands.arguments, suite.commands.check, suite.commands.compare, suite.commands.cost,

@@ -3,9 +3,9 @@
 import pytest
 
 from suite.analysis.compare import compare
-from suite.analysis.prices import Prices, Quote
 from suite.core.result import Caveat
 from suite.cost.costs import costs_of
+from suite.cost.prices import Prices, Quote
 from suite.cost.pricing import load_prices
 from suite.cost.study import study_of
 from suite.cost.terms import Terms

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from suite.analysis.rent import HourlyPrice
 from suite.core.result import Result
 
-SECONDS_PER_HOUR = 3600
 _BRANDS = {"nvidia", "geforce", "tesla", "amd", "instinct", "intel"}
 # A quote may leave these out of a name. Any other word, such as Ti or NVL, makes another card.
 _EDITION = re.compile(r"\d+gb|sxm|pcie|gen\d|hbm\w*")
@@ -41,21 +41,6 @@ class Quote:
     def scale(self, devices: int) -> float:
         """From the quoted figures to a run on so many devices."""
         return devices / (self.devices or (devices if self.system else 1))
-
-
-@dataclass(frozen=True)
-class HourlyPrice:
-    """For all the devices of one run."""
-
-    usd_per_hour: float
-    source: str
-    billing_minimum_s: float = 0.0
-    is_spot: bool = False
-    is_default: bool = False
-
-    def cost_usd(self, seconds: float) -> float:
-        """What one job of that length is billed."""
-        return self.usd_per_hour * max(seconds, self.billing_minimum_s) / SECONDS_PER_HOUR
 
 
 @dataclass(frozen=True)
