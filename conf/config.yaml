@@ -34,6 +34,7 @@ tuning:
 
 seed: 0
 repeats: 1
+reruns: null
 target: null
 max_time: null
 profile: false

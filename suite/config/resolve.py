@@ -33,7 +33,16 @@ TOP_LEVEL_KEYS = (
     *("accumulate", "memory_limit_gb", "compile", "layout", "seed", "repeats", "target"),
     *("max_time", "profile", "experiment", "recipe", "energy", "description", "grid", "cells"),
     *("scaling", "strategy", "isa", "size", "optimizer", "batch_tokens"),
-    *("softmax", "sampling", "resume", "checkpoint_every", "watchdog", "kernels", "tuning"),
+    *(
+        "softmax",
+        "sampling",
+        "resume",
+        "checkpoint_every",
+        "watchdog",
+        "kernels",
+        "tuning",
+        "reruns",
+    ),
 )
 MAX_RANKS = 65_536
 # Synthetic data has no quality, so its full protocol is the throughput protocol.
@@ -110,6 +119,7 @@ def _base_spec(config: dict[str, Any]) -> TrialSpec:
         isa=_optional(config, "isa", partial(checks.choice, choices=INSTRUCTION_SETS)),
         kernels=checks.choice("kernels", config["kernels"], ("tuned", "stock")),
         tuning=Tuning(**_TUNING("tuning", config["tuning"])),
+        reruns=_optional(config, "reruns", partial(checks.whole, minimum=0, maximum=100)),
         dataset=dataset,
         recipe=recipe,
         protocol=protocol,

@@ -76,6 +76,7 @@ class TrialSpec:
     checkpoint_dir: str | None = None  # None: checkpoints are neither written nor read
     kernels: str = "tuned"  # or stock: the framework's CPU kernels, without ours
     tuning: Tuning = field(default_factory=Tuning)
+    reruns: int | None = None  # of a disturbed trial in a sweep; None: SUITE_RERUNS, or else 2
 
     @property
     def ranks(self) -> int:

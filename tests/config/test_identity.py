@@ -32,6 +32,7 @@ def test_a_later_field_counts_once_it_leaves_its_default():
     lines = ("", "kernels=stock", "tuning.numa=true", "tuning.jpeg_route=device")
     assert len({request_id(spec_of(line)) for line in lines}) == len(lines)
     assert request_id(replace(spec_of("kernels=stock"), kernels="tuned")) == RELEASED[""]
+    assert request_id(spec_of("reruns=5")) == RELEASED[""]
 
 
 def test_a_result_names_only_the_kernels_and_tuning_that_were_changed():
