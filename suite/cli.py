@@ -42,8 +42,9 @@ Exit status: 0 when every trial completed, 1 when any did not, 2 when the reques
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Runs one command line, by default this process's, and returns its exit status."""
     forbid_outside_contact()
-    messages.drop_those_that_cannot_be_written()
+    messages.ignore_stderr_write_errors()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a label may not fit the locale
     try:

@@ -4,12 +4,14 @@
 
 It needs NumPy and its framework, and neither Hydra nor MLflow, so it runs in a vendor's image too.
 With --supervised, standard input is a socket to the supervisor: the worker checks its device, waits
-there for the finished spec, reports the edges of its windows, and ends when the socket closes.
+there for the finished spec, reports the edges of its windows, and ends when the socket closes. One
+of several ranks that has finished stays alive until the supervisor releases it.
 """
 
 import faulthandler
 import os
 import signal
+import socket
 import sys
 import threading
 import traceback
@@ -17,6 +19,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from suite.core.errors import (
+    Lost,
     Unsupported,
     disk_full_reason,
     is_disk_full,
@@ -41,11 +44,21 @@ def _ring() -> None:
         _end_all()
 
 
-def _wait_for_supervisor() -> None:
+def _wait_for_supervisor() -> threading.Thread:
+    """Waits for the word to start. Returns a thread that ends at the supervisor's next word."""
     _ring()
     _hear_supervisor()
-    # Its guardian ends us sooner, unless that was killed too.
-    threading.Thread(target=_hear_supervisor, daemon=True).start()
+    # If the supervisor dies, its guardian kills us. This thread does so if the guardian died too.
+    listener = threading.Thread(target=_hear_supervisor, daemon=True)
+    listener.start()
+    return listener
+
+
+def _wait_for_other_ranks(listener: threading.Thread) -> None:
+    """A peer may still be fetching the last collective from us, and would fail if we left."""
+    with socket.socket(fileno=os.dup(0)) as supervisor:
+        supervisor.shutdown(socket.SHUT_WR)  # tells it that we have ended
+    listener.join()
 
 
 def _hear_supervisor() -> None:
@@ -67,18 +80,22 @@ def _train(spec_file: Path, events: EventWriter, supervised: bool) -> None:
         ) from error
     events.emit("ready", threads=threads, **trainer_class.claim_device(spec, threads))
     if supervised:
-        _wait_for_supervisor()
+        listener = _wait_for_supervisor()
         spec = TrialSpec.read(spec_file)
     events.emit("building")
     with naming_the_extra(spec.task.extra, spec.model.name):
         trainer = trainer_class(spec, threads)
         Recorder(spec, trainer, events, _ring if supervised else lambda: None).run()
+    if supervised and spec.processes > 1:
+        _wait_for_other_ranks(listener)
 
 
 def status_of(error: BaseException) -> str:
+    """The status of a trial that ended with `error`."""
     if isinstance(error, Unsupported):
         return "unsupported"
-    if type(error).__name__ == "SIGTERMException":  # Lightning's way to exit as if all were well
+    # Lightning turns SIGTERM into a SystemExit that would read as success.
+    if isinstance(error, Lost) or type(error).__name__ == "SIGTERMException":
         return "killed"
     return "out_of_memory" if is_out_of_memory(error) else "failed"
 
@@ -94,8 +111,9 @@ def _reason(error: BaseException) -> str:
 
 
 def main(arguments: list[str]) -> int:
+    """Runs the trial, logs any error as an event, and returns the exit status."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    # The watchdog's last question. It is answered even while the interpreter's lock is held.
+    # The watchdog asks for the stacks so. It works even while the interpreter's lock is held.
     faulthandler.register(signal.SIGUSR1, chain=True)
     events = EventWriter(Path(arguments[1]))
     try:
@@ -107,7 +125,7 @@ def main(arguments: list[str]) -> int:
         try:
             events.emit("error", status=status_of(error), reason=_reason(error)[:1500])
         except OSError as unlogged:
-            return unlogged.errno or 1  # all that is left to say it with
+            return unlogged.errno or 1  # the exit status is the only way left to name the cause
         return 1
     return 0
 

@@ -10,6 +10,7 @@ import shutil
 import tempfile
 import threading
 import time
+from collections.abc import Container
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -35,6 +36,9 @@ from suite.store.secrets import is_store_variable
 
 _LOOK_S = 0.1
 _FILE_SERVER_S = 60  # for a finished job's result to show on this machine
+_PROGRAMS = ("sbatch", "srun", "squeue", "sinfo", "scancel")
+# These say who pays and how a site runs jobs, and nothing about a trial's machines or files.
+_SITE_OPTIONS = ("account", "qos", "reservation", "time", "container", "network")
 
 
 def sbatch_parameters(
@@ -68,20 +72,32 @@ class _Executor(submitit.SlurmExecutor):
         submitit's clean_env would drop SLURM_CONF too, and change the environment of all threads.
         """
         is_inside = "SLURM_JOB_ID" in os.environ
+        given = {name.replace("-", "_") for name in self.parameters["additional_parameters"]}
         hidden = [
             name
             for name in os.environ
-            if is_store_variable(name) or (is_inside and re.match(r"SLURMD?_(?!CONF)", name))
+            if is_store_variable(name)
+            or (is_inside and re.match(r"SLURMD?_(?!CONF)", name))
+            or overrides_our_options(name, given)
         ]
         unset = [word for name in hidden for word in ("-u", name)]
         return ["env", *unset, "sbatch", str(submission_file_path)]
 
 
+def overrides_our_options(variable: str, given: Container[str]) -> bool:
+    """sbatch prefers an SBATCH_ variable to the job script's option. `given` are the script's."""
+    option = variable.removeprefix("SBATCH_").lower().replace("timelimit", "time")
+    return variable.startswith("SBATCH_") and (option in given or option not in _SITE_OPTIONS)
+
+
 class SlurmEngine:
+    """Submits jobs, and keeps one recent listing of the machines and of our jobs for all threads."""
+
     def __init__(self, launcher: Launcher) -> None:
-        if not shutil.which("sbatch"):
+        if absent := [name for name in _PROGRAMS if not shutil.which(name)]:
             raise Refusal(
-                "launcher=slurm needs sbatch. Run this command on the cluster's login node."
+                f"launcher=slurm needs {', '.join(absent)}. Run this command on the cluster's "
+                "login node, with Slurm's programs on the PATH."
             )
         self._launcher, self._lock = launcher, threading.Lock()
         self._machines, self._surveyed_at = self._survey(), time.monotonic()
@@ -98,7 +114,8 @@ class SlurmEngine:
             ) from None
 
     def _survey(self) -> list[Machine]:
-        chosen = [f"--partition={self._launcher.partition}"] if self._launcher.partition else []
+        partition = self._launcher.partition
+        chosen = ["--all", f"--partition={partition}"] if partition else []
         return machines_of(slurm("sinfo", "--Node", "--noheader", "-o", SINFO_FORMAT, *chosen))
 
     def machines(self) -> list[Machine]:
@@ -113,11 +130,10 @@ class SlurmEngine:
         """From one listing for all our jobs. None until there is one from after `since`."""
         with self._lock:
             if (now := time.monotonic()) - self._listed_at > self._launcher.poll:
-                ours = f"--name={self._folder.name}"
+                # Without --all, jobs in hidden partitions are left out, and would count as lost.
+                ours = ("--all", "--states=all", f"--name={self._folder.name}")
                 with suppress(Refusal):
-                    listing = slurm(
-                        "squeue", "--noheader", "--states=all", ours, "-o", QUEUE_FORMAT
-                    )
+                    listing = slurm("squeue", "--noheader", *ours, "-o", QUEUE_FORMAT)
                     self._entries, self._listed_at = entries_of(listing), now
             if self._listed_at <= since:
                 return None

@@ -1,5 +1,6 @@
 """Calls Slurm's commands, and reads what they print."""
 
+import os
 import re
 import subprocess
 from dataclasses import dataclass, replace
@@ -40,9 +41,13 @@ class QueuedJob:
 
 
 def slurm(*command: str) -> str:
+    """Runs one of Slurm's programs, and returns its output. Raises a Refusal if it fails."""
+    # A user's defaults, such as SQUEUE_PARTITION, would hide our jobs or spare them from scancel.
+    ours = {k: v for k, v in os.environ.items() if not k.startswith(f"{command[0].upper()}_")}
     try:
         finished = subprocess.run(
             command,
+            env=ours,
             capture_output=True,
             text=True,
             errors="replace",

@@ -4,20 +4,19 @@ import json
 import os
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 from typing import Any
 
 from suite.core.errors import Refusal
-from suite.core.guardian import Guardian
+from suite.core.guardian import Guardian, temporary_folder
 from suite.core.imports import load
 from suite.core.privacy import NO_OUTSIDE_CONTACT
 
 
 def call_in_child(name: str, *arguments: Any, show_output: bool = False) -> Any:
-    """`name` is an import path. Values travel as JSON, and a Refusal comes back as one."""
-    with tempfile.TemporaryDirectory() as folder, Guardian() as guardian:
-        answer_file = Path(folder, "answer.json")
+    """Calls the function at the import path `name`. Values travel as JSON, and a Refusal is raised again here."""
+    with temporary_folder() as folder, Guardian() as guardian:
+        answer_file = folder / "answer.json"
         finished = subprocess.run(
             [sys.executable, "-m", __name__, name, json.dumps(arguments), str(answer_file)],
             env={**os.environ, **NO_OUTSIDE_CONTACT, "CUDA_VISIBLE_DEVICES": ""},

@@ -1,9 +1,15 @@
 """Cleans up after this process however it ends, even by SIGKILL."""
 
 import os
+import secrets
+import shlex
+import shutil
 import signal
 import subprocess
-from contextlib import suppress
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Self
 
 
@@ -32,8 +38,22 @@ class Guardian:
         self.kill_group()
 
     def kill_group(self) -> None:
-        """The shell included, so that `last_act` never runs."""
+        """Kills every process in the group, the shell included, so that `last_act` never runs."""
         if self._shell.returncode is None:  # until then the group's id cannot be another's
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self.group, signal.SIGKILL)
             self._shell.communicate()
+
+
+@contextmanager
+def temporary_folder(prefix: str = "suite-") -> Iterator[Path]:
+    """A private folder that is removed afterwards, even if this process gets SIGKILL."""
+    folder = Path(tempfile.gettempdir(), prefix + secrets.token_hex(6))
+    remove = f"rm -rf {shlex.quote(str(folder))}"
+    # A child that is being killed may still write a file during the first try.
+    with Guardian(f"{remove} || sleep 1; {remove}"):
+        folder.mkdir(0o700)
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)

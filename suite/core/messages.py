@@ -1,4 +1,4 @@
-"""Standard error that cannot end a sweep, when its terminal closes, its reader dies or its disk fills."""
+"""Keeps a sweep going when standard error fails: its terminal closes, its reader dies or its disk fills."""
 
 import io
 import sys
@@ -13,8 +13,8 @@ class _Lossy(io.FileIO):
             return len(data)
 
 
-def drop_those_that_cannot_be_written() -> None:
-    """A stream that our caller has put in its place stays."""
+def ignore_stderr_write_errors() -> None:
+    """Drops messages that cannot be written. Does nothing if the caller has replaced `sys.stderr`."""
     if (stream := sys.__stderr__) and stream is sys.stderr:
         lossy = io.BufferedWriter(_Lossy(stream.fileno(), "w", closefd=False))
         sys.stderr = io.TextIOWrapper(lossy, stream.encoding, stream.errors, line_buffering=True)

@@ -10,10 +10,11 @@ from contextlib import contextmanager, suppress
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _requests = 0
-_is_deferring = False
+_is_deferring = _is_termination = False
 
 
 def listen() -> None:
+    """Installs the signal handlers, and forgets any earlier request. Call it in the main thread."""
     global _requests
     _requests = 0
     for number in SIGNALS:
@@ -21,9 +22,11 @@ def listen() -> None:
             signal.signal(number, _on_signal)
 
 
-def _on_signal(*_: object) -> None:
-    global _requests
-    _requests += 1
+def _on_signal(number: int = signal.SIGINT, _frame: object = None) -> None:
+    global _requests, _is_termination
+    if _requests and number == signal.SIGTERM:
+        return  # `timeout` and schedulers may send it twice: to the process, and to its group
+    _requests, _is_termination = _requests + 1, number == signal.SIGTERM
     if _requests > 1 or not _is_deferring:
         raise KeyboardInterrupt
     with suppress(OSError):
@@ -31,17 +34,24 @@ def _on_signal(*_: object) -> None:
 
 
 def is_requested() -> bool:
+    """Whether a signal has asked this process to stop."""
     return _requests > 0
 
 
+def is_termination() -> bool:
+    """Whether the request to stop is a SIGTERM, which is how a scheduler announces pre-emption."""
+    return is_requested() and _is_termination
+
+
 def heed() -> None:
+    """Raises KeyboardInterrupt if a signal has asked this process to stop."""
     if is_requested():
         raise KeyboardInterrupt
 
 
 @contextmanager
 def deferred() -> Iterator[None]:
-    """A first signal waits for the next `heed`. A second one does not."""
+    """Lets the block finish after a first signal, which the next `heed` raises. A second raises at once."""
     global _is_deferring
     before, _is_deferring = _is_deferring, True
     try:

@@ -2,11 +2,10 @@
 
 import math
 import select
-import shutil
 import signal
-import tempfile
 import time
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -15,7 +14,9 @@ from suite.core import stopping
 from suite.core.errors import Lost, Refusal, Unsupported, disk_full_reason, is_disk_full
 from suite.core.events import Event, last
 from suite.core.files import flush_to_disk
+from suite.core.guardian import temporary_folder
 from suite.core.spec import TrialSpec
+from suite.core.text import note
 from suite.hardware import cpu
 from suite.launch.cores import children_pinned_to, cpus_of_processes, threads_per_process
 from suite.launch.environment import interpreter, worker_environment
@@ -31,19 +32,11 @@ from suite.summary.faults import first_cause
 
 _HOST_MEMORY_SHARE = 0.9
 _STRAGGLER_S = 300  # for a rank to end after another has; it may be writing a trace
-_DUMP_S = 5  # for a hung process to write its stack
+_EXIT_S = 5  # for a process to exit when it is told to, perhaps after writing its stack
+_CHECKPOINT_S = 25  # after SIGTERM; by default Slurm kills at 30 s, and the result must be kept too
 _LOG_TAIL = 200_000
-_FOR_ENERGY = (
-    *(
-        "meter",
-        "idle",
-        "sample",
-        "clock_started",
-        "window",
-        "evaluation",
-    ),
-    *("checkpoint", "earlier", "resumed"),
-)
+_FOR_ENERGY = ("meter", "idle", "sample", "clock_started", "window", "evaluation")
+_FOR_JOINING = ("checkpoint", "earlier", "resumed")
 
 
 class Worker:
@@ -55,12 +48,13 @@ class Worker:
     def __init__(
         self, spec: TrialSpec, nodes: Nodes | None = None, directory: Path | None = None
     ) -> None:
-        """Without a `directory` for its artifacts, they go with it."""
+        """Artifacts go to `directory`; without one, to a folder that is removed with the worker."""
         python, self._nodes = interpreter(spec), nodes or Nodes()
         # A machine that is only being checked starts one process.
         spec = spec if nodes else replace(spec, devices=1, nodes=1)
         places = zip(rank_variables(spec, self._nodes), cpus_of_processes(spec), strict=True)
-        self._scratch = Path(tempfile.mkdtemp(prefix="suite-trial-"))
+        self._cleanup = ExitStack()
+        self._scratch = self._cleanup.enter_context(temporary_folder("suite-trial-"))
         self.directory = directory or self._scratch / "artifacts"
         self._ranks: list[Rank] = []
         self._size, self._watchdog_s = spec.processes, spec.watchdog_s
@@ -86,15 +80,16 @@ class Worker:
             self.stop()
         for rank in self._ranks:
             rank.socket.close()
-        shutil.rmtree(self._scratch, ignore_errors=True)
+        self._cleanup.close()
 
     @property
     def events(self) -> list[Event]:
-        """Of this machine's first rank, and of its meter."""
+        """The events of this machine's first rank, and of its meter."""
         return self._ranks[0].events
 
     @property
     def has_finished(self) -> bool:
+        """Whether every rank on this machine completed its protocol."""
         return all(rank.has_finished for rank in self._ranks)
 
     def _folder(self, rank: int) -> Path:
@@ -110,7 +105,7 @@ class Worker:
         return spec
 
     def _sleep(self, seconds: float) -> None:
-        """Until the first rank reports an edge, any ends, a node speaks, or the time is up."""
+        """Sleeps until the first rank reports an edge, any ends, a node speaks, or the time is up."""
         deadline = time.monotonic() + seconds
         while running := [rank for rank in self._ranks if not rank.has_ended]:
             sockets = [*(rank.socket for rank in running), *self._nodes.sockets]
@@ -133,14 +128,14 @@ class Worker:
         )
 
     def _has_hung(self, watchdog: Watchdog, suspects: list[Rank]) -> bool:
-        """If so, it is ended. Ranks wait for each other, so only their stacks say which began."""
+        """If so, ends all `suspects`. Ranks wait for each other, so only their stacks show the cause."""
         complaint = watchdog.complaint(sum(rank.signs_of_life for rank in self._ranks))
         if complaint and suspects:
             suspects[0].log.emit("error", status="failed", reason=complaint)
             for rank in suspects:
                 rank.ask_for_stack()
             for rank in suspects:
-                rank.wait(_DUMP_S)
+                rank.wait(_EXIT_S)
         return bool(complaint)
 
     def _agree_on_fault(self) -> Event | None:
@@ -187,23 +182,55 @@ class Worker:
                         if max(meter.memory_gb) > limit_gb:
                             break
                     self._sleep(0)  # the rank that failed first may not be the one that woke us
+                except KeyboardInterrupt:
+                    if (
+                        stopping.is_termination()
+                        and spec.checkpoint_dir
+                        and spec.checkpoint_every_s
+                    ):
+                        self._await_checkpoint(meter, spec.energy.sample_s)
+                    raise
                 finally:
                     with unless_disk_full():
                         meter.sample()
-                    for rank in self._ranks:  # before they could use up the room
-                        rank.kill()
+                    if not self.has_finished:
+                        for rank in self._ranks:  # before they could use up the room
+                            rank.kill()
         except OSError as error:
             if not is_disk_full(error):
                 raise
             if not self.has_finished:
                 self.log.emit("error", status="failed", reason=disk_full_reason(self.directory))
         finally:
-            self.stop()
+            if not self.has_finished:  # finished ranks wait for those of the other nodes
+                self.stop()
         for rank, last_seen_gb in zip(self._ranks, meter.memory_gb, strict=True):
             self._report_memory(spec, rank, last_seen_gb, limit_gb)
-        if (fault := self._agree_on_fault()) and self._size > 1:
+        fault = self._agree_on_fault()
+        # Every node has now reported, so no rank needs its peers any more.
+        for rank in self._ranks:
+            rank.release()
+        for rank in self._ranks:
+            rank.wait(_EXIT_S)
+        self.stop()
+        if fault and self._size > 1:
             self.log.emit("error", **{key: fault[key] for key in ("status", "reason", "rank")})
         return fault
+
+    def _await_checkpoint(self, meter: Meter, interval_s: float) -> None:
+        """Passes SIGTERM on, and goes on metering while the ranks write a checkpoint and end."""
+        if not last(self.events, "clock_started"):
+            return
+        note(f"Writing a checkpoint before stopping, for at most {_CHECKPOINT_S} s.")
+        deadline = time.monotonic() + _CHECKPOINT_S
+        for rank in self._ranks:
+            rank.process.terminate()
+        while not all(rank.has_ended for rank in self._ranks) and time.monotonic() < deadline:
+            if self._nodes.has_bad_news():  # the checkpoint is written by now, or cannot be
+                return
+            self._sleep(interval_s)
+            with unless_disk_full():
+                meter.sample()
 
     def _running(self, interval_s: float) -> Iterator[None]:
         """Releases the ranks, and yields at each edge and interval until they end or must be ended."""
@@ -241,6 +268,7 @@ class Worker:
             rank.log.emit("error", status="out_of_memory", reason=reason)
 
     def stop(self) -> None:
+        """Kills every rank that still runs, and logs the exits."""
         for rank in self._ranks:
             rank.kill()
         for rank in self._ranks:
@@ -251,7 +279,7 @@ class Worker:
         ends = [last(rank.events, "finished") or {} for rank in self._ranks]
         report: dict[str, Any] = {"peak_gb": max(end.get("peak_memory_gb", 0) for end in ends)}
         if self._nodes.number:
-            report["energy"] = [event for event in self.events if event["event"] in _FOR_ENERGY]
+            report["energy"] = [e for e in self.events if e["event"] in _FOR_ENERGY + _FOR_JOINING]
             report["ranks"] = [(r.log.path.read_text(), r.output[-_LOG_TAIL:]) for r in self._ranks]
         reports = self._nodes.gather(report)
         for node, theirs in enumerate(reports[1:], start=1):
@@ -261,8 +289,7 @@ class Worker:
                 for name, text in zip((EVENTS_FILE, LOG_FILE), texts, strict=True):
                     (self._folder(number) / name).write_text(text)
         peak_gb = max((theirs["peak_gb"] for theirs in reports), default=0)
-        if peak_gb > ends[0].get(
-            "peak_memory_gb", math.inf
-        ):  # the fullest device decides what fits
+        # The fullest device decides what fits.
+        if peak_gb > ends[0].get("peak_memory_gb", math.inf):
             fields = {key: value for key, value in ends[0].items() if key != "event"}
             self.log.emit("finished", **{**fields, "peak_memory_gb": peak_gb})

@@ -1,5 +1,6 @@
 """One worker process, from its start to the end of its event log."""
 
+import ctypes
 import signal
 import socket
 import subprocess
@@ -16,12 +17,14 @@ _DEATH_S = 60  # a process that is stuck in a driver outlives even SIGKILL
 
 
 class Rank:
+    """Starts a worker process under a guardian, and follows its events and its socket."""
+
     def __init__(
         self, number: int, command: list[str], directory: Path, environment: dict[str, str]
     ) -> None:
-        """`command` lacks the event file, which is made in `directory`."""
+        """The event file is made in `directory`, and its path is appended to `command`."""
         self.number, self.directory = number, directory
-        self.has_ended = False  # by itself
+        self.has_ended = False  # it has exited, or has finished and waits for the other ranks
         directory.mkdir(parents=True, exist_ok=True)
         self.log = EventWriter(directory / EVENTS_FILE)
         self.log.path.unlink(missing_ok=True)  # an earlier attempt's
@@ -47,6 +50,7 @@ class Rank:
 
     @property
     def events(self) -> list[Event]:
+        """Every event logged so far."""
         new = self._reader.read_new()
         self._signs_of_life += sum(event["event"] != "sample" for event in new)
         self._events += new
@@ -59,43 +63,53 @@ class Rank:
 
     @property
     def has_finished(self) -> bool:
+        """Whether it completed its protocol."""
         return bool(last(self.events, "finished"))
 
     @property
     def output(self) -> str:
+        """What it has printed."""
         return (self.directory / LOG_FILE).read_text(errors="replace")
 
     @property
     def has_failed(self) -> bool:
+        """Whether it ended by itself before completing its protocol."""
         return self.has_ended and not self.has_finished
 
     def hear(self) -> None:
-        """Takes in the edges that it has reported, or its end."""
+        """Reads its socket, which has a byte for each edge of a window and closes at its end."""
         try:
             self.has_ended |= not self.socket.recv(4096)
         except ConnectionError:
             self.has_ended = True
 
     def release(self) -> None:
+        """Lets a waiting process go on: a ready one trains, and a finished one exits."""
         with suppress(ConnectionError):
             self.socket.sendall(b".")
 
     def ask_for_stack(self) -> None:
-        """It writes it into its log, and ends."""
-        self.process.send_signal(signal.SIGUSR1)
+        """Makes it write every thread's stack into its log, and end."""
+        # Any thread may take a process's signal, and the main one would run on meanwhile.
+        if tgkill := getattr(ctypes.CDLL(None), "tgkill", None):  # Linux alone has it
+            tgkill(self.process.pid, self.process.pid, signal.SIGUSR1)
+        else:
+            self.process.send_signal(signal.SIGUSR1)
         self.process.send_signal(signal.SIGCONT)
 
     def wait(self, seconds: float) -> int | None:
+        """Its exit status, or None if it still runs after `seconds`."""
         with suppress(subprocess.TimeoutExpired):
             self.process.wait(seconds)
         return self.process.returncode
 
     def kill(self) -> None:
-        """With all that it has started."""
+        """Kills it and every process that it has started."""
         self._guardian.kill_group()
         self.process.kill()  # it may have left the group
 
     def stop(self) -> None:
+        """Kills it if it still runs, and logs its exit once."""
         if self._is_stopped:
             return
         self.kill()

@@ -1,11 +1,13 @@
 """The one clock of a trial. It decides when to sync, evaluate, save and stop, for every framework."""
 
 import math
+import signal
 import time
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from typing import Any
 
+from suite.core.errors import Lost
 from suite.core.events import Event, EventWriter
 from suite.core.protocols import Feed, Score, Step, Task, Trainer, Work
 from suite.core.schedule import learning_rate
@@ -14,11 +16,12 @@ from suite.measure.checkpoints import Checkpoints
 from suite.measure.memory import peak_resident_gb
 from suite.measure.position import Position
 from suite.measure.rehearsal import rehearse
-from suite.measure.stopping import Stopping
+from suite.measure.stopping import TERMINATED, Stopping
 
 EXPLODED_LOSS_FACTOR = 100  # times the loss of the untrained network
 TRACED_STEPS = 5
 _IDLE_POLL_S = 0.0005
+_SIGTERM_POLL_S = 1.0  # during an evaluation
 
 
 class Recorder:
@@ -44,9 +47,18 @@ class Recorder:
         self._edge = 0.0  # the end of the last window, evaluation or checkpoint
         self._clock_zero = 0.0  # when the clock would have started, had it never stood still
         self._stop: str | None = None
+        self._got_sigterm = False
 
     def run(self) -> None:
-        self._trainer.fit(self._steps())
+        """Trains to the protocol's end. Raises Lost after a SIGTERM, once a checkpoint is written."""
+        on_sigterm = signal.getsignal(signal.SIGTERM) or signal.SIG_DFL
+        try:
+            self._trainer.fit(self._steps())
+        finally:
+            if self._checkpoints:
+                signal.signal(signal.SIGTERM, on_sigterm)
+        if self._stop == TERMINATED:
+            raise Lost("The worker was stopped by a signal.")
         if self._stop is None:
             raise RuntimeError("The trainer stopped before the recorder did.")
         if self._position.best_quality is not None:
@@ -69,6 +81,9 @@ class Recorder:
             )
             if self._spec.resume:
                 self._position = self._checkpoints.resume()
+            if self._spec.checkpoint_every_s is not None:
+                # Only now, because `fit` installs Lightning's handler, which would end the trial.
+                signal.signal(signal.SIGTERM, self._on_sigterm)
 
         position = self._position
         self._mark_edge()
@@ -81,32 +96,44 @@ class Recorder:
                 if stopping.ends_trial(stop):
                     self._stop = stop
                     self._mark_edge()
-                    if self._spec.profile:
+                    if self._spec.profile and stop != TERMINATED:
                         yield from self._trace(feed)
                     return
             position.phase, position.phase_first_step = position.phase + 1, position.step
 
+    def _on_sigterm(self, *_: object) -> None:
+        self._got_sigterm = True
+
     def _phase(self, feed: Feed, stopping: Stopping) -> Generator[Step, None, str]:
-        """Returns why it ended."""
+        """Trains, evaluates and saves until the phase ends, and returns the reason."""
         checkpoints, position, window_steps = self._checkpoints, self._position, 1
         while True:
-            most_steps = window_steps if self._spec.processes > 1 else math.inf
-            window = yield from self._window(
-                stopping.spec, feed, min(most_steps, stopping.steps_to_pause())
-            )
-            stopping.add(window)
-            if self._has_diverged(window["loss"]):
-                return "diverged"
-            if self._agreed(stopping.is_time_to_evaluate()):
+            if not position.owes_evaluation:
+                most_steps = window_steps if self._spec.processes > 1 else math.inf
+                window = yield from self._window(
+                    stopping.spec, feed, min(most_steps, stopping.steps_to_pause())
+                )
+                stopping.add(window)
+                if self._has_diverged(window["loss"]):
+                    return "diverged"
+            # The first process decides. Ranks that went by their own clocks could disagree, and hang.
+            if (
+                position.owes_evaluation
+                or self._of_all_processes(stopping.is_time_to_evaluate())[0]
+            ):
                 self._evaluate()
             is_due = checkpoints is not None and checkpoints.is_due(position)
-            stop, window_steps, is_due = self._agreed(
-                (stopping.reason(), stopping.steps_to_fill(), is_due)
+            views = self._of_all_processes(
+                (stopping.reason(), stopping.steps_to_fill(), is_due, self._got_sigterm)
             )
-            if stop:
+            stop, window_steps, is_due, _ = views[0]
+            if stop and not position.owes_evaluation:
                 return str(stop)
-            if checkpoints and is_due:
+            is_terminated = any(got_sigterm for *_, got_sigterm in views)
+            if checkpoints and (is_due or is_terminated):
                 self._start_clock(checkpoints.save(position, self._edge, self._mark_edge))
+            if is_terminated:
+                return TERMINATED
 
     def _start_clock(self, now: float) -> None:
         self._edge, self._clock_zero = now, now - self._position.elapsed_s
@@ -118,10 +145,6 @@ class Recorder:
 
     def _of_all_processes(self, value: Any) -> list[Any]:
         return self._trainer.gather(value) if self._spec.processes > 1 else [value]
-
-    def _agreed(self, decision: Any) -> Any:
-        """Clocks differ a little, and ranks that decided differently would wait for each other."""
-        return self._of_all_processes(decision)[0]
 
     def _window(
         self, spec: TrialSpec, feed: Feed, most_steps: float
@@ -146,8 +169,8 @@ class Recorder:
             own_s += asked - resumed
             yield Step(batch, lr)
             position.step, steps = position.step + 1, steps + 1
-            is_due = spec.processes == 1 and clock() - start >= spec.protocol.window_s
-            if is_due or steps >= most_steps:
+            is_due = self._got_sigterm or clock() - start >= spec.protocol.window_s
+            if (is_due and spec.processes == 1) or steps >= most_steps:
                 break
         trainer.sync()
         # This waits for the slowest process, so the window's time is that one's.
@@ -179,7 +202,14 @@ class Recorder:
         task, metric = self._tasks[-1], self._spec.task.metric
         start, position = self._edge, self._position
         self._mark_edge()
-        score = Score(*task.score(self._trainer.predict(task.eval_batches())))
+        batches = task.eval_batches()
+        position.owes_evaluation = False
+        outputs = self._trainer.predict(
+            self._until_sigterm(batches) if self._checkpoints else batches
+        )
+        if position.owes_evaluation:
+            return
+        score = Score(*task.score(outputs))
         quality = score.quality if math.isfinite(score.quality) else None
         end = self._read_clock()
         self._mark_edge()
@@ -196,6 +226,20 @@ class Recorder:
             chance=task.chance_quality(),
             **({"others": dict(score.others)} if score.others else {}),
         )
+
+    def _until_sigterm(self, batches: Iterable[Any]) -> Iterator[Any]:
+        """An evaluation can outlast the grace period, so all ranks leave it at the same batch."""
+        start, next_look = self._clock(), 1.0
+        for count, batch in enumerate(batches, start=1):
+            yield batch
+            if count >= next_look:
+                per_poll = count * _SIGTERM_POLL_S / max(self._clock() - start, 1e-3)
+                # Early batches may only have been queued, so the stride at most doubles.
+                looks = self._of_all_processes((self._got_sigterm, count + min(count, per_poll)))
+                if any(got_sigterm for got_sigterm, _ in looks):
+                    self._position.owes_evaluation = True
+                    return
+                next_look = looks[0][1]
 
     def _trace(self, feed: Feed) -> Iterator[Step]:
         with self._trainer.tracing(self._events.path.parent / "trace"):

@@ -1,7 +1,6 @@
 """Where a trial's result goes: into the store, or back to the command that sent the trial."""
 
 import shutil
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +10,7 @@ from pathlib import Path
 from suite.config.request import Trial
 from suite.core import stopping
 from suite.core.errors import Lost, Refusal, StoreUnavailable, Unsupported
+from suite.core.guardian import temporary_folder
 from suite.core.result import Curves, Result
 from suite.core.text import note
 from suite.outbox.artifacts import write_setting
@@ -31,8 +31,8 @@ class Keeper:
     @contextmanager
     def workspace(self) -> Iterator[Path]:
         """The folder for one trial's artifacts, which its user makes. Its parent is the trial's too."""
-        with tempfile.TemporaryDirectory(prefix="suite-trial-") as folder:
-            yield Path(folder, ARTIFACTS)
+        with temporary_folder("suite-trial-") as folder:
+            yield folder / ARTIFACTS
 
     def warm_up(self) -> None:
         """Called while the worker loads its framework."""

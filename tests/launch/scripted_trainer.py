@@ -8,7 +8,9 @@ import time
 import uuid
 from pathlib import Path
 
-from suite.core.events import EventWriter
+import psutil
+
+from suite.core.events import EventWriter, read_events
 from tests.support.fake_trainer import QuickTrainer
 
 
@@ -50,7 +52,30 @@ class ScriptedTrainer(QuickTrainer):
         self._has_begun = False
 
     def device_memory_gb(self):
+        """The recorder's last question before it logs the end."""
+        if self._options.get("mishap") == "last_rank_ends_late" and self._rank:
+            self._need_rank_0_after_its_end()
         return 1.0 + self._rank
+
+    def _need_rank_0_after_its_end(self):
+        """As a peer that is still fetching the last collective does."""
+        self._wait_for_all_ranks()
+        first = reports(self._folder)[0]
+
+        def kinds():
+            return [event["event"] for event in read_events(Path(first["events"]))]
+
+        def is_waiting():
+            """It has logged its end, and now sleeps in `join`, or is gone."""
+            process = psutil.Process(first["pid"])
+            assert process.status() != psutil.STATUS_ZOMBIE, "rank 0 has left"
+            return process.status() == psutil.STATUS_SLEEPING
+
+        # Its supervisor takes a sample on hearing of the end, and would then have killed it.
+        wait_for(lambda: "finished" in kinds() and kinds()[-1] in ("sample", "exited"))
+        for _ in range(3):
+            wait_for(is_waiting)
+            time.sleep(0.05)
 
     def __next__(self):
         if not self._has_begun:
@@ -65,6 +90,7 @@ class ScriptedTrainer(QuickTrainer):
             "rank": self._rank,
             "time": time.time(),
             "pid": os.getpid(),
+            "events": sys.argv[2],
             "device": self._spec.device.name,
             "threads": self._threads,
             "cpus": sorted(os.sched_getaffinity(0)),
@@ -79,6 +105,8 @@ class ScriptedTrainer(QuickTrainer):
 
     def _none(self, _is_first):
         pass
+
+    _last_rank_ends_late = _none
 
     def _hangs(self, _is_first):
         time.sleep(600)

@@ -4,11 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from suite.cluster import ray_, slurm_text
+from suite.cluster import ray_, slurm, slurm_text
 from suite.cluster.machines import Machine, suitable
 from suite.cluster.slurm import sbatch_parameters
 from suite.config.launcher import Launcher
-from suite.core.errors import Unsupported
+from suite.core.errors import Refusal, Unsupported
+from tests.support.machines import Machine as FakeMachine
 from tests.support.specs import requested_spec
 
 SINFO = """\
@@ -113,3 +114,41 @@ def test_only_a_job_that_breaks_a_limit_by_itself_is_hopeless():
     listing = "".join(f"{n}|PENDING||{reason}\n" for n, reason in enumerate(reasons))
     entries = slurm_text.entries_of(listing).values()
     assert [entry.is_hopeless for entry in entries] == [True, True, False, False]
+
+
+@pytest.fixture
+def login_node(monkeypatch, tmp_path):
+    node = FakeMachine(monkeypatch, tmp_path)
+    monkeypatch.setenv("PATH", str(node.root / "bin"))
+    (node.root / "bin/cat").symlink_to("/bin/cat")
+    node.program("sinfo", {"*": SINFO})
+    node.program("squeue", {"*--all*": "7|RUNNING|a1|None\n", "*": ""})
+    for name in ("sbatch", "srun", "scancel"):
+        node.program(name, {"*": ""})
+    return node
+
+
+def test_a_job_in_a_hidden_partition_is_not_taken_for_lost(login_node):
+    assert slurm.SlurmEngine(Launcher("slurm")).entry("7", since=0).state == "RUNNING"
+
+
+def test_a_missing_srun_is_refused_by_name(login_node):
+    (login_node.root / "bin/srun").unlink()
+    with pytest.raises(Refusal, match="needs srun"):
+        slurm.SlurmEngine(Launcher("slurm"))
+
+
+def test_a_users_default_filter_hides_no_job(login_node, monkeypatch):
+    monkeypatch.setenv("SQUEUE_PARTITION", "another")
+    login_node.write("bin/squeue", '#!/bin/sh\necho "[$SQUEUE_PARTITION]"')
+    assert slurm_text.slurm("squeue") == "[]\n"
+
+
+def test_sbatch_variables_never_override_what_a_trial_asks_for(login_node, monkeypatch, tmp_path):
+    kept = {"SBATCH_ACCOUNT", "SBATCH_TIMELIMIT"}
+    dropped = {"SBATCH_GRES", "SBATCH_GPUS", "SBATCH_JOB_NAME", "SBATCH_WAIT", "SBATCH_QOS"}
+    for name in kept | dropped:
+        monkeypatch.setenv(name, "1")
+    executor = slurm._Executor(tmp_path)
+    executor.update_parameters(additional_parameters={"gres": "gpu:1", "qos": "long"})
+    assert set(executor._make_submission_command(tmp_path)) & (kept | dropped) == dropped

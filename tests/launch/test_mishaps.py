@@ -72,9 +72,7 @@ def test_a_large_worker_that_is_killed_has_run_out_of_memory(troubled, monkeypat
 def test_the_watchdog_ends_a_hung_trial_and_keeps_its_stack(troubled, store, mishap):
     result = troubled(mishap, "watchdog=2")
     assert (result.status, "The watchdog ended it: idle" in result.reason) == ("failed", True)
-    # A suspended worker must be woken to write its stack, and may then have moved on.
-    place = "most recent call first" if mishap == "is_suspended" else f"in {mishap}"
-    assert place in store.artifact_text(result.run_id, "worker.log")
+    assert f"in {mishap}" in store.artifact_text(result.run_id, "worker.log")
 
 
 @pytest.mark.system

@@ -9,6 +9,8 @@ import pytest
 from suite.core.errors import Lost, Refusal, Unsupported
 from suite.launch import rendezvous
 from suite.launch.placing import check_nodes_agree, holding_devices
+from suite.launch.process import Worker
+from tests.launch.scripted_trainer import scripted
 from tests.support.specs import pretend_spec
 
 
@@ -98,6 +100,18 @@ def test_two_nodes_on_one_device_are_refused_instead_of_waiting_for_each_other()
     spec = pretend_spec("nodes=2")
     for outcome in on_nodes(2, lambda nodes: holding_devices(spec, nodes).__enter__()):
         assert "would share a device" in str(outcome)
+
+
+def test_a_node_that_has_finished_keeps_its_ranks_until_the_last_node_has(quick, tmp_path):
+    words = scripted(tmp_path / "reports", mishap="last_rank_ends_late")
+    spec = pretend_spec(*words, "nodes=2", "protocol=smoke")
+
+    def work(nodes):
+        with Worker(spec, nodes) as worker:
+            worker.wait_until_ready()
+            return worker.train(spec, [], lambda _events: None), worker.has_finished
+
+    assert on_nodes(2, work) == [(None, True)] * 2
 
 
 def test_ranks_are_numbered_across_nodes():

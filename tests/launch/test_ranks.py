@@ -84,6 +84,14 @@ def test_a_dead_rank_ends_the_others_and_is_named(run, mishap, reason):
 
 
 @two_cores
+def test_a_rank_that_has_finished_stays_until_the_last_one_has(run, store):
+    (result,), ranks = run("devices=2", "energy.sample_s=0.05", mishap="last_rank_ends_late")
+    for log in ("events.jsonl", "ranks/1/events.jsonl"):
+        assert '"returncode": 0}' in store.artifact_text(result["run_id"], log)
+    assert [psutil.pid_exists(rank["pid"]) for rank in ranks] == [False, False]
+
+
+@two_cores
 def test_a_rank_that_cannot_start_refuses_the_run(run, store):
     errors, _ = run("devices=2", mishap="unsupported", status=2)
     assert "Rank 1: RuntimeError: the second device is broken" in errors

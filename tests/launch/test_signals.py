@@ -33,6 +33,7 @@ def hung_sweep(quick, monkeypatch):
                 yield supervisor, worker
                 supervisor.wait(120)
                 wait_until_gone(family)
+                assert not list(Path("tmp").glob("suite-trial-*"))
             finally:
                 supervisor.kill()
 
