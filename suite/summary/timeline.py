@@ -53,7 +53,9 @@ class Timeline:
         stops = [
             checkpoint["start"] for checkpoint in self.checkpoints if checkpoint["start"] < end
         ]
-        starts = [window["start"] for window in self.windows]
+        # A trial that was stopped during an evaluation goes on with that evaluation.
+        evaluations = [e for e in self.evaluations if e["end"] > e["start"]]
+        starts = sorted(event["start"] for event in (*self.windows, *evaluations))
         restarts = [starts[bisect_left(starts, stop)] for stop in stops]
         return list(zip([first, *restarts], [*stops, end], strict=True))
 
