@@ -15,7 +15,12 @@ from suite.core.paths import CHECKOUT_DIR
 from suite.core.spec import Device
 from suite.hardware import cpu, nvidia, vendors
 
-SUPERVISOR_LIBRARIES = ("mlflow", "hydra-core", "codecarbon")
+# Each with the distribution that tells its version. MLflow's smaller one may be installed alone.
+SUPERVISOR_LIBRARIES = {
+    "mlflow": "mlflow-skinny",
+    "hydra-core": "hydra-core",
+    "codecarbon": "codecarbon",
+}
 
 
 @cache
@@ -44,7 +49,7 @@ def describe_system(device: Device | None, worker_libraries: dict[str, str]) -> 
         "devices": [],
         "driver": None,
         "libraries": {
-            **{name: metadata.version(name) for name in SUPERVISOR_LIBRARIES},
+            **{name: metadata.version(source) for name, source in SUPERVISOR_LIBRARIES.items()},
             **worker_libraries,
         },
         "suite_version": __version__,
