@@ -38,7 +38,8 @@ commands:
 Results go to MLFLOW_TRACKING_URI, or else to ./mlruns. Prepared data goes to SUITE_CACHE, or else
 to your cache folder. SUITE_PRICES names your price file. Results that the store cannot take
 wait on disk, beside it or in SUITE_PENDING, for the next command.
-Exit status: 0 when every trial completed, 1 when any did not, 2 when the request was refused."""
+Exit status: 0 when every trial completed, 1 when any did not, 2 when the request was refused,
+3 when a result waits on disk and is not in the store yet."""
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

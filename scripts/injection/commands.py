@@ -12,7 +12,7 @@ from functools import wraps
 import psutil
 
 from suite import cli
-from suite.launch import process, rank, sweep, trial
+from suite.launch import local, process, rank, trial
 from suite.outbox import keeper, recovery
 
 _PR_SET_CHILD_SUBREAPER = 36
@@ -21,10 +21,10 @@ _DYING_S = 5
 # Each phase lasts from the call of its function to the next phase's.
 _PHASES = {
     "request": (cli, "_dispatch"),
-    "start-up": (sweep, "run_trial"),
+    "start-up": (local, "run_trial"),
     "opening": (keeper.StoreKeeper, "start"),
     "training": (process.Worker, "train"),
-    "summary": (trial, "_conclude"),
+    "summary": (trial, "conclude_trial"),
     "upload": (keeper.StoreKeeper, "end"),
     "closing": (keeper.StoreKeeper, "close"),
     "recovery": (recovery, "_open"),

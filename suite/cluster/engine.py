@@ -18,17 +18,21 @@ class Job(Protocol):
     def wait(self, seconds: float) -> "Delivery | None":
         """None while it is queued or running. Raises Lost if it may be tried again, or a Refusal."""
 
+    def stop(self) -> bool:
+        """Sends SIGTERM to the trial. Returns whether a result may still come."""
+
     def close(self) -> None:
         """Ends it if need be, and frees what it holds."""
 
 
 class Engine(Protocol):
-    """Called from several threads."""
+    """A cluster's scheduler. It is called from several threads."""
 
     def machines(self) -> list[Machine]:
-        """Those that are up, busy or not."""
+        """The machines that are up, busy or not."""
 
     def submit(self, order: "Order", machines: list[Machine]) -> Job:
-        """`machines` are of one kind, and enough for the trial."""
+        """Queues a job. `machines` are of one kind, and enough for the trial."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Leaves the cluster, once every job is closed."""

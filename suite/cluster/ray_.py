@@ -31,18 +31,26 @@ class Host:
     def __init__(self) -> None:
         self._listener: socket.socket | None = None
 
-    def open(self, is_node_0: bool) -> tuple[str, int]:
+    def open(self, is_node_0: bool) -> tuple[str, int, int]:
+        """This machine's address, node 0's port if this is node 0, and this process's id."""
         import ray
 
         address = ray.util.get_node_ip_address()
         self._listener = listen(address, 0) if is_node_0 else None
-        return address, self._listener.getsockname()[1] if self._listener else 0
+        return address, self._listener.getsockname()[1] if self._listener else 0, os.getpid()
 
     def serve(self, order: Order, number: int, node_0: tuple[str, int]) -> Delivery:
+        """Runs this machine's node of the trial."""
         return serve(order, number, node_0 if number else self._listener)
 
 
+def _terminate(pid: int) -> None:
+    os.kill(pid, signal.SIGTERM)
+
+
 class RayEngine:
+    """Joins a running Ray cluster."""
+
     def __init__(self, launcher: Launcher) -> None:
         self._launcher = launcher
         self._surveyed: tuple[float, list[Machine]] | None = None
@@ -96,6 +104,7 @@ def _keep_to_the_cluster(address: str) -> None:
 
 
 def machines_of(nodes: list[dict[str, Any]]) -> list[Machine]:
+    """The living machines in the answer of `ray.nodes()`."""
     machines = []
     for node in nodes:
         resources = node["Resources"] if node["Alive"] else {}
@@ -124,6 +133,8 @@ def bundle(spec: TrialSpec, machines: list[Machine], exclusive: bool) -> dict[st
 
 
 class RayJob:
+    """Opens an actor on each machine, and then has them all serve the trial."""
+
     def __init__(self, host: Any, order: Order, wanted: dict[str, float]) -> None:
         from ray.util import placement_group
         from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
@@ -132,15 +143,17 @@ class RayJob:
         self.place: str | None = None
         count = order.trial.spec.nodes
         self._group = placement_group([wanted] * count, strategy="STRICT_SPREAD")
+        self._places = [PlacementGroupSchedulingStrategy(self._group, n) for n in range(count)]
+        self._pids: list[int] = []
         others = {name: amount for name, amount in wanted.items() if name not in ("CPU", "GPU")}
         self._hosts = [
             host.options(
                 num_cpus=wanted["CPU"],
                 num_gpus=wanted.get("GPU", 0),
                 resources=others,
-                scheduling_strategy=PlacementGroupSchedulingStrategy(self._group, number),
+                scheduling_strategy=place,
             ).remote()
-            for number in range(count)
+            for place in self._places
         ]
         self._calls = [
             each.open.remote(number == 0 and count > 1) for number, each in enumerate(self._hosts)
@@ -166,12 +179,21 @@ class RayJob:
         if self.place:
             delivery: Delivery = answers[0]
             return delivery
-        self.place = ", ".join(address for address, _ in answers)
+        self.place = ", ".join(address for address, *_ in answers)
+        self._pids = [pid for *_, pid in answers]
         self._calls = [
-            each.serve.remote(self._order, number, answers[0])
+            each.serve.remote(self._order, number, answers[0][:2])
             for number, each in enumerate(self._hosts)
         ]
         return None
+
+    def stop(self) -> bool:
+        import ray
+
+        # The actor is busy with the trial, so a task on its machine signals it.
+        for place, pid in zip(self._places, self._pids, strict=False):
+            ray.remote(_terminate).options(num_cpus=0, scheduling_strategy=place).remote(pid)
+        return bool(self._pids)
 
     def close(self) -> None:
         import ray

@@ -36,6 +36,14 @@ from suite.store.secrets import is_store_variable
 
 _LOOK_S = 0.1
 _FILE_SERVER_S = 60  # for a finished job's result to show on this machine
+# Slurm ended the job on purpose, so it is not sent again.
+_FINAL_STATES = {
+    **dict.fromkeys(
+        ("TIMEOUT", "DEADLINE"), "reached its time limit. Raise launcher.time, or set max_time."
+    ),
+    "CANCELLED": "was cancelled.",
+    "OUT_OF_MEMORY": "ran out of host memory. Raise launcher.options.mem.",
+}
 _PROGRAMS = ("sbatch", "srun", "squeue", "sinfo", "scancel")
 # These say who pays and how a site runs jobs, and nothing about a trial's machines or files.
 _SITE_OPTIONS = ("account", "qos", "reservation", "time", "container", "network")
@@ -44,6 +52,7 @@ _SITE_OPTIONS = ("account", "qos", "reservation", "time", "container", "network"
 def sbatch_parameters(
     spec: TrialSpec, machines: list[Machine], launcher: Launcher
 ) -> dict[str, Any]:
+    """The options of sbatch that ask for the trial's devices on `machines`."""
     first = machines[0]
     parameters: dict[str, Any] = {
         "partition": first.partition.removesuffix("*"),
@@ -127,7 +136,7 @@ class SlurmEngine:
             return self._machines
 
     def entry(self, job_id: str, since: float) -> QueuedJob | None:
-        """From one listing for all our jobs. None until there is one from after `since`."""
+        """The job's row in the latest listing. None until a listing is newer than the time `since`."""
         with self._lock:
             if (now := time.monotonic()) - self._listed_at > self._launcher.poll:
                 # Without --all, jobs in hidden partitions are left out, and would count as lost.
@@ -164,7 +173,7 @@ class SlurmEngine:
         return SlurmJob(self, job, folder)
 
     def close(self) -> None:
-        """The logs of jobs that failed stay."""
+        """Removes the jobs' folders, except those that hold the log of a failed job."""
         for folder in self.spent_folders:
             shutil.rmtree(folder, ignore_errors=True)
         with suppress(OSError):
@@ -173,12 +182,14 @@ class SlurmEngine:
 
 
 class SlurmJob:
+    """Watches for a job's result file, and asks the queue why if none comes."""
+
     def __init__(self, engine: SlurmEngine, job: Any, folder: Path) -> None:
         self._engine, self._job, self._folder = engine, job, folder
         self._first_task = job.task(0)
         self._submitted_at = time.monotonic()
         self._completed_at = math.inf
-        self._keeps_logs = self._has_delivered = False
+        self._keeps_logs = self._has_delivered = self._is_cancelled = False
         self.place: str | None = None
 
     def wait(self, seconds: float) -> Delivery | None:
@@ -186,7 +197,7 @@ class SlurmJob:
         while not self._has_answered() and time.monotonic() < deadline:
             time.sleep(_LOOK_S)
         delivery = self._delivery()
-        if delivery and not delivery.why_lost:
+        if delivery and (self._is_cancelled or not delivery.why_lost):
             return delivery
         if entry := self._engine.entry(self._job.job_id, self._submitted_at):
             return self._judge(entry, seconds)
@@ -208,7 +219,7 @@ class SlurmJob:
         return delivery
 
     def _judge(self, entry: QueuedJob, seconds: float) -> Delivery | None:
-        """Of a job that has not delivered a usable result. Why it ended decides if it is tried again."""
+        """Judges a job without a usable result by its state, which decides if it is sent again."""
         name, delivery = f"Slurm job {self._job.job_id}", self._delivery()
         if delivery and not delivery.why_lost:
             return delivery
@@ -222,12 +233,11 @@ class SlurmJob:
             self.place = self.place or (entry.nodes if entry.state == "RUNNING" else None)
             time.sleep(seconds if delivery else 0)
             return None
-        if entry.state in ("TIMEOUT", "DEADLINE"):
-            raise Ended(f"{name} reached its time limit. Raise launcher.time, or set max_time.")
-        if entry.state == "CANCELLED":
-            raise Ended(f"{name} was cancelled.")
-        if entry.state == "OUT_OF_MEMORY":
-            raise Ended(f"{name} ran out of host memory. Raise launcher.options.mem.")
+        if why := _FINAL_STATES.get(entry.state):
+            delivery = delivery or Delivery()
+            delivery.refusal = Ended(f"{name} {why}")
+            if delivery.result:
+                delivery.result.reason = str(delivery.refusal)
         if delivery:
             return delivery
         self._completed_at = min(self._completed_at, time.monotonic())
@@ -244,11 +254,19 @@ class SlurmJob:
         last_line = log.read_text(errors="replace").strip().rpartition("\n")[2][-200:]
         return f"{message} The end of {log}: {last_line}"
 
+    def stop(self) -> bool:
+        """Slurm sends SIGTERM to a running job, and kills it after its grace period."""
+        if not self._is_cancelled:
+            self._is_cancelled = True
+            with suppress(Refusal):
+                slurm("scancel", "--quiet", self._job.job_id)
+        # The queue's listing may be old. A job that has started has a log.
+        return bool(self.place) or self._first_task.paths.stdout.name in os.listdir(self._folder)
+
     def close(self) -> None:
         if self._has_delivered:  # it is about to end, and should be accounted as completed
             self._first_task.paths.result_pickle.unlink()
         else:
-            with suppress(Refusal):
-                slurm("scancel", "--quiet", self._job.job_id)
+            self.stop()
         if not self._keeps_logs:
             self._engine.spent_folders.append(self._folder)

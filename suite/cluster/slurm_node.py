@@ -11,14 +11,16 @@ from pathlib import Path
 
 from suite.cluster.job import JOIN_S, Delivery, Order, serve
 from suite.cluster.slurm_text import slurm
+from suite.core import stopping
 from suite.core.errors import Lost, Refusal
 from suite.launch.rendezvous import listen
 
 
 def serve_task(order: Order, folder: Path) -> Delivery:
-    # submitit would ignore the signal with which Slurm ends a job, and requeue on its own.
-    for stop in (signal.SIGTERM, signal.SIGUSR2):
-        signal.signal(stop, _stop_once)
+    """Runs this task's node of the trial. `folder` is shared by the job's nodes."""
+    # submitit would ignore SIGTERM, and requeue the job by itself on SIGUSR2.
+    stopping.listen()
+    signal.signal(signal.SIGUSR2, lambda *_: signal.raise_signal(signal.SIGTERM))
     number = int(os.environ["SLURM_PROCID"])
     # A requeued job finds its last run's files.
     card = folder / f"node_0.{os.environ.get('SLURM_RESTART_COUNT', 0)}.json"
@@ -28,12 +30,6 @@ def serve_task(order: Order, folder: Path) -> Delivery:
         return serve(order, number, _read_address(card) if number else _publish_address(card))
     except KeyboardInterrupt:
         return Delivery(refusal=Lost("The job was stopped by a signal."))
-
-
-def _stop_once(*_: object) -> None:
-    for stop in (signal.SIGTERM, signal.SIGUSR2):
-        signal.signal(stop, lambda *_: None)
-    raise KeyboardInterrupt
 
 
 def _publish_address(card: Path) -> socket.socket:

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 from suite.commands.arguments import Parser
 from suite.config.request import add_request_arguments, read_request
 from suite.core.errors import Refusal
-from suite.core.result import Result
 from suite.core.text import note
 from suite.report.table import print_json
 
@@ -18,6 +17,7 @@ _HYDRA_FLAGS = {"--cfg", "-c", "--info", "-i", "--hydra-help", "--shell-completi
 
 
 def main(arguments: list[str]) -> int:
+    """Runs the trials that `arguments` ask for, prints them, and returns the exit status."""
     if _HYDRA_FLAGS & {argument.partition("=")[0] for argument in arguments}:
         from suite.config.inspect import run_hydra_flag
 
@@ -29,15 +29,13 @@ def main(arguments: list[str]) -> int:
         options.overrides, multirun=options.multirun, config_dir=options.config_dir
     )
 
-    from suite.launch.sweep import Sweep
+    from suite.cluster.sweep import ClusterSweep
+    from suite.launch.local import LocalSweep
+    from suite.outbox.recovery import exit_status
 
-    kind = Sweep
-    if request.launcher.name != "local":
-        from suite.cluster.sweep import ClusterSweep
-
-        kind = ClusterSweep
+    kind = LocalSweep if request.launcher.name == "local" else ClusterSweep
     sweep = kind(request, shlex.join(["python", "-m", "suite", *arguments]))
-    sweep.run(_note_result if len(request.trials) > 1 else lambda _name, _result: None)
+    sweep.run()
     _attach_report(sweep)
     if options.json:
         print_json([result.to_json() for result in sweep.results])
@@ -45,7 +43,7 @@ def main(arguments: list[str]) -> int:
         _print_outcome(sweep)
     if sweep.interrupted:
         note(f"suite: stopped after {len(sweep.results)} of {len(request.trials)} trials")
-    return 0 if sweep.status == "ok" else 1
+    return exit_status(sweep.location, otherwise=0 if sweep.status == "ok" else 1)
 
 
 def _attach_report(sweep: "Sweep") -> None:
@@ -56,10 +54,6 @@ def _attach_report(sweep: "Sweep") -> None:
             attach_report(*parent, sweep.results)
         except (Refusal, OSError) as error:
             note(f"The trials are stored, but their report is not attached. {error}")
-
-
-def _note_result(name: str, result: Result) -> None:
-    note(f"{name or ' '} {result.status}{f': {result.reason}' if result.reason else ''}")
 
 
 def _print_outcome(sweep: "Sweep") -> None:

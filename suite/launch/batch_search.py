@@ -1,10 +1,15 @@
 """`batch_size=auto`: the largest batch that fits, and the fastest."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from suite.core.errors import Refusal
-from suite.core.spec import BatchSearch
+from suite.core.spec import BatchSearch, Protocol, TrialSpec
+from suite.core.text import note
+from suite.launch.nodes import Nodes
+from suite.launch.process import Worker
+from suite.measure.probes import probes_for
+from suite.summary.summarize import summarize
 
 TIE_SHARE = 0.02  # a larger batch must be this much faster, since it also changes convergence
 _BISECTIONS = 3
@@ -13,6 +18,8 @@ _MULTIPLE = 8  # matrix units want multiples of 8
 
 @dataclass(frozen=True)
 class SearchOutcome:
+    """What a search found. Sizes are global batches, and throughputs are in samples/s."""
+
     fastest: int
     largest: int
     limited_by: str  # what ended the search
@@ -56,3 +63,50 @@ def search(
         s for s, rate in fitting.items() if rate >= (1 - TIE_SHARE) * max(fitting.values())
     )
     return SearchOutcome(fastest, max(fitting), limited_by, dict(sorted(rates.items())))
+
+
+def search_by_training(spec: TrialSpec, nodes: Nodes) -> SearchOutcome:
+    """Searches for the batch of a staged `spec`, with a short trial for each size."""
+    assert spec.batch_search
+    finding = search(
+        spec.batch_search,
+        spec.prepared.train_samples,
+        lambda size: _probe(spec, nodes, size),
+        spec.ranks,
+    )
+    note(
+        f"Fastest batch {finding.fastest}; largest tried that fits {finding.largest} (limited by {finding.limited_by})"
+    )
+    return finding
+
+
+def _probe(spec: TrialSpec, nodes: Nodes, batch_size: int) -> float | None:
+    assert spec.batch_search
+    seconds = spec.batch_search.probe_s
+    protocol = Protocol(
+        "throughput", window_s=seconds / 8, min_time_s=seconds / 2, max_time_s=seconds
+    )
+    # The rate does not depend on the learning rate, and a tiny one cannot diverge.
+    recipe, energy = replace(spec.recipe, lr=1e-9), replace(spec.energy, idle_s=0)
+    spec = replace(
+        spec,
+        batch_size=batch_size,
+        protocol=protocol,
+        recipe=recipe,
+        energy=energy,
+        target=None,
+        profile=False,
+    )
+    with Worker(spec, nodes) as worker:
+        worker.wait_until_ready()
+        worker.train(spec, probes_for(spec.found_device), lambda _events: None)
+        result, _ = summarize(spec, worker.events)
+    # Node 0's figure decides, so that all nodes try the same sizes.
+    status, reason, rate = nodes.share(
+        [result.status, result.reason, result.metrics.get("throughput")]
+    )[0]
+    if status not in ("ok", "out_of_memory"):
+        raise Refusal(f"The search for a batch size failed at {batch_size}: {reason}")
+    rate = rate if status == "ok" else None
+    note(f"Batch {batch_size}: {f'{rate:,.0f} samples/s' if rate else 'does not fit'}")
+    return float(rate) if rate else None

@@ -23,7 +23,7 @@ _BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 
 
 def placed(trial: Trial, config_dir: Path | None) -> Trial:
-    """With its device on this machine. `check_placed` says whether it can run there."""
+    """The trial with its device on this machine. `check_placed` says whether it can run there."""
     spec, cores = place(trial.spec, config_dir), cpu.usable_cores()
     sizes = [size for size in trial.swept_devices if size <= cores]
     if spec.found_device.kind == "cpu" and not spec.threads and len(sizes) > 1:
@@ -33,7 +33,7 @@ def placed(trial: Trial, config_dir: Path | None) -> Trial:
 
 
 def with_spec(trial: Trial, spec: TrialSpec) -> Trial:
-    """Its command gains what the sweep chose for it."""
+    """The trial with `spec`. If the sweep chose its threads, the command that repeats it names them."""
     chosen = f" threads={spec.threads}" if spec.threads != trial.spec.threads else ""
     return replace(trial, spec=spec, command=trial.command + chosen)
 
@@ -53,7 +53,7 @@ def check_placed(spec: TrialSpec) -> None:
 
 
 def check_nodes_agree(spec: TrialSpec, nodes: Nodes) -> None:
-    """One label stands for all nodes, and ranks that differ in more would wait for each other forever."""
+    """Refuses nodes whose settings differ: one label covers them all, and their ranks could hang."""
     labels = {
         "suite version": __version__,
         "device": spec.found_device.name,
@@ -62,6 +62,7 @@ def check_nodes_agree(spec: TrialSpec, nodes: Nodes) -> None:
         **{"compile": spec.compiles, "profile": spec.profile, "system": None},
         "batch_size=auto": str(spec.batch_search),
         "accumulate=auto": spec.accumulate_to_fit,
+        "reruns": spec.reruns,
     }
     first, *others = nodes.share(labels)
     for node, theirs in enumerate(others, start=1):

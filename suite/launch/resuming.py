@@ -1,10 +1,12 @@
-"""`resume=true` in a sweep: which of its trials have a completed result already."""
+"""Which trials need not run, since `resume=true` finds their result, and which must run again."""
 
+import os
+from collections.abc import Callable
 from dataclasses import replace
 
 from suite.config.request import Trial
 from suite.core import stopping
-from suite.core.errors import StoreUnavailable
+from suite.core.errors import Refusal, StoreUnavailable
 from suite.core.identity import request_id
 from suite.core.result import Result
 from suite.core.spec import TrialSpec
@@ -14,33 +16,72 @@ from suite.outbox.reading import stored_results
 from suite.outbox.recovery import waiting_results
 from suite.store.location import Location
 
+_DEFAULT_RERUNS = "2"
+
 
 def identified(trial: Trial) -> Trial:
-    return replace(trial, spec=replace(trial.spec, request_id=request_id(trial.spec)))
+    """The trial with its `request_id`, and with a number for `reruns`."""
+    spec, default = trial.spec, os.environ.get("SUITE_RERUNS") or _DEFAULT_RERUNS
+    if not default.isdecimal():
+        raise Refusal(f"SUITE_RERUNS={default} must be a whole number, such as 0 or 2.")
+    reruns = int(default) if spec.reruns is None else spec.reruns
+    return replace(trial, spec=replace(spec, request_id=request_id(spec), reruns=reruns))
+
+
+def needs_rerun(spec: TrialSpec, result: Result, reruns_so_far: int = 0) -> bool:
+    """Whether `result` is disturbed and `spec` allows another try. A smoke run times nothing."""
+    is_spoiled = result.completed and result.is_disturbed and result.protocol != "smoke"
+    return is_spoiled and reruns_so_far < (spec.reruns or 0)
+
+
+def data_fingerprint(spec: TrialSpec) -> str | None:
+    """The fingerprint of the trial's data as it is on this machine now; None if it is refused."""
+    from suite.data.prepare import stage
+
+    try:
+        return stage(spec).prepared.fingerprint
+    except Refusal:  # the trial then runs, and gives the reason
+        return None
 
 
 class Finished:
-    """Each result stands in for one trial, so a request that names a trial twice needs two."""
+    """Earlier results. Each stands in for one trial, so a request that names a trial twice needs two."""
 
     def __init__(self, location: Location) -> None:
         self._location = location
         self._by_experiment: dict[str, dict[str, list[Result]]] = {}
 
-    def take(self, spec: TrialSpec, launcher: str = "local") -> Result | None:
-        """The latest. A local `spec` is placed: another machine's result is not this one's."""
+    def take(
+        self,
+        spec: TrialSpec,
+        launcher: str = "local",
+        fingerprint_of: Callable[[TrialSpec], str | None] = data_fingerprint,
+    ) -> Result | None:
+        """The latest result that can stand in for the trial, if `spec` says to resume.
+
+        A local `spec` must be placed, since another machine's result does not count.
+        """
         if not (spec.resume and spec.request_id):
             return None
         if spec.experiment not in self._by_experiment:
             self._by_experiment[spec.experiment] = self._by_request(spec.experiment)
-        candidates = self._by_experiment[spec.experiment].get(spec.request_id, [])
-        for number, result in enumerate(candidates):
-            is_same_launcher = result.observed.get("launcher", "local") == launcher
-            if is_same_launcher and (launcher != "local" or _ran_on(result, spec)):
-                return candidates.pop(number)
-        return None
+        earlier = self._by_experiment[spec.experiment].get(spec.request_id, [])
+        usable = [
+            result
+            for result in earlier
+            if result.observed.get("launcher", "local") == launcher
+            and (launcher != "local" or _ran_on(result, spec))
+            and not needs_rerun(spec, result)
+        ]
+        # A request names the user's files by their path alone, and they may have changed since.
+        if usable and (spec.dataset.path or spec.model.options.get("tokenizer", {}).get("path")):
+            fingerprint = fingerprint_of(spec)
+            if not (usable := [r for r in usable if fingerprint == r.data_fingerprint]):
+                note("A finished trial runs again, since its data has changed or cannot be read.")
+        return earlier.pop(earlier.index(usable[0])) if usable else None
 
     def take_together(self, spec: TrialSpec, nodes: Nodes) -> Result | None:
-        """Node 0 alone has the store, and decides for all."""
+        """Like `take`, on every node. Only node 0 has the store, so it decides for all."""
         own = None if nodes.number else self.take(spec)
         told = nodes.share(own and own.to_json())[0]
         return Result.from_json(told) if told else None
@@ -63,6 +104,7 @@ class Finished:
 
 
 def note_skipped(name: str, result: Result) -> None:
+    """Tells the user which result stands in for the trial called `name`."""
     kept = f"run {result.run_id[:8]}" if result.run_id else "a result that waits on disk"
     note(f"{name} is skipped: {kept} has completed it")
 

@@ -1,45 +1,33 @@
-"""Runs a request's trials on this machine. In a sweep, no cell's failure stops the rest."""
+"""What every launcher does with a command's trials: keep their results, and repeat disturbed ones."""
 
-import math
-from collections.abc import Callable, Generator
-from contextlib import closing
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from abc import ABC, abstractmethod
+from collections.abc import Container, Iterable, Iterator
+from typing import TYPE_CHECKING
 
-from suite.config.launcher import host_and_port
 from suite.config.request import Request, Trial
 from suite.core import stopping
-from suite.core.errors import Lost, Refusal, Unsupported
+from suite.core.errors import Lost, Refusal
 from suite.core.result import Result
 from suite.core.text import note
-from suite.launch import rendezvous
-from suite.launch.nodes import Nodes
-from suite.launch.placing import check_placed, placed, with_spec
-from suite.launch.resuming import Finished, identified, note_skipped
-from suite.launch.trial import Interrupted, run_trial
+from suite.launch.resuming import Finished, identified, needs_rerun
 from suite.outbox.keeper import Keeper, StoreKeeper, keep_refused
-from suite.outbox.pending import pending_root
 from suite.store.location import Location
 
 if TYPE_CHECKING:
     from suite.store.tracking import Store
 
-Outcomes = Generator[tuple[int, Result], None, None]  # by the trial's number
-_NEEDS_MACHINES = (
-    "nodes={} needs launcher=ray or launcher=slurm; or this command on each machine, with "
-    "launcher.address=HOST:PORT of the first and launcher.node_rank=0, 1, ..."
-)
 
+class Sweep(ABC):
+    """One command's trials. No trial's failure stops the rest. A single trial has no parent run."""
 
-class Sweep:
-    """One command's trials. A single trial is a sweep without a parent run."""
-
-    def __init__(self, request: Request, command: str, location: Location | None = None) -> None:
-        self.request, self.location = request, location or Location.resolve()
+    def __init__(self, request: Request, command: str) -> None:
+        self.request, self.location = request, Location.resolve()
         self.interrupted = False
-        self.is_stored = True  # else something waits on disk
-        self._count, self._node = len(request.trials), request.launcher.node_rank
-        self._results: dict[int, Result] = {}
+        self.is_stored = True  # False if the store lacks any of this command's runs
+        self._count = len(request.trials)
+        self._results: dict[int, Result] = {}  # each trial's latest, by its number
+        self._disturbed: set[int] = set()  # the trials to run again
+        self._reruns = 0  # so far, of each trial that is being run
         self._is_whole = False
         self._sweep_command = command if request.is_sweep or self._count > 1 else None
         self._keeper = Keeper()
@@ -47,46 +35,15 @@ class Sweep:
 
     @property
     def results(self) -> list[Result]:
-        """In the request's order, whichever ended first."""
+        """The latest result of each trial, in the request's order."""
         return [self._results[number] for number in sorted(self._results)]
 
     @property
     def status(self) -> str:
+        """`ok` if every trial completed, `killed` if a signal stopped the sweep, else `failed`."""
         if self.interrupted:
             return "killed"
         return "ok" if self._is_whole and all(r.completed for r in self.results) else "failed"
-
-    def run(self, on_result: Callable[[str, Result], None] = lambda _name, _result: None) -> None:
-        is_here = self.request.launcher.name == "local"
-        if not self._node:
-            experiment = self.request.trials[0].spec.experiment
-            self._keeper = StoreKeeper(self.location, experiment, self._sweep_command)
-        try:
-            with closing(self._outcomes()) as outcomes:
-                for number, result in outcomes:
-                    self._results[number] = result
-                    on_result("" if is_here else f"[{number + 1}/{self._count}]", result)
-                    stopping.heed()
-            self._is_whole = True
-        except KeyboardInterrupt as stop:
-            self.interrupted = True
-            if isinstance(stop, Interrupted):
-                self._results[self._count] = stop.result
-        finally:
-            self._close()
-
-    def _close(self) -> None:
-        if not isinstance(keeper := self._keeper, StoreKeeper):
-            return
-        self.is_stored = False
-        try:
-            self.is_stored = keeper.close(self.status)
-        finally:
-            if not self.is_stored:
-                note(
-                    f"{keeper.waiting} result(s) wait in {pending_root(self.location)}. The next "
-                    "command that opens this store will upload them, such as: suite runs"
-                )
 
     @property
     def stored_parent(self) -> "tuple[Store, str] | None":
@@ -97,72 +54,54 @@ class Sweep:
             return uploader.store, uploader.parent_id
         return None
 
+    def run(self) -> None:
+        """Runs every trial. Disturbed ones run again at the end, when the other work may be over."""
+        if not self.request.launcher.node_rank:
+            experiment = self.request.trials[0].spec.experiment
+            self._keeper = StoreKeeper(self.location, experiment, self._sweep_command)
+        try:
+            self._run_trials(self._numbered(range(self._count)))
+            while again := self._disturbed:
+                note(
+                    f"Repeating {len(again)} trial(s) that other work disturbed. See the key reruns."
+                )
+                self._disturbed, self._reruns = set(), self._reruns + 1
+                self._run_trials(self._numbered(again))
+            stopping.heed()
+            self._is_whole = True
+        except KeyboardInterrupt:
+            self.interrupted = True
+        finally:
+            try:
+                self.is_stored = False
+                self.is_stored = self._keeper.close(self.status)
+            except KeyboardInterrupt:  # a second Ctrl-C; the results are on disk
+                self.interrupted = True
+
+    @abstractmethod
+    def _run_trials(self, trials: Iterable[tuple[int, Trial]]) -> None:
+        """Runs each numbered trial or skips it, and passes its result to `_record`."""
+
+    def _numbered(self, numbers: Container[int]) -> Iterator[tuple[int, Trial]]:
+        for number, trial in enumerate(self.request.trials):
+            if number in numbers:
+                stopping.heed()
+                yield number, identified(trial)
+
+    def _record(self, number: int, trial: Trial, result: Result) -> None:
+        self._results[number] = result
+        if self._sweep_command and needs_rerun(trial.spec, result, self._reruns):
+            self._disturbed.add(number)
+        if self._count > 1:
+            name = " " if self.request.launcher.name == "local" else f"[{number + 1}/{self._count}]"
+            note(f"{name} {result.status}{f': {result.reason}' if result.reason else ''}")
+
     def _name(self, number: int, trial: Trial) -> str:
         return f"[{number + 1}/{self._count}] {trial.command.removeprefix('python -m suite ')}"
 
     def _refused(self, trial: Trial, refusal: Refusal) -> Result:
-        """A single run is refused as a whole, unless it was lost after it had been sent."""
+        """Keeps the refusal as a result. A single run raises it, unless a cluster lost its job."""
         was_sent = isinstance(refusal, Lost) and self.request.launcher.name != "local"
         if not (self.request.is_sweep or self._results or was_sent):
             raise refusal
         return keep_refused(trial, refusal, self._keeper)
-
-    def _outcomes(self) -> Outcomes:
-        checked = [self._check(cell) for cell in self.request.cells]
-        if not any(checked):
-            raise Refusal(f"launcher.node_rank={self._node} needs nodes={self._node + 1} or more.")
-        # A node that sits some trials out cannot know how long they take.
-        patience_s = self.request.launcher.patience if all(checked) else math.inf
-        for number, trial in enumerate(map(identified, self.request.trials)):
-            if cell := checked[trial.cell]:
-                found, refusal = cell
-                trial = with_spec(trial, replace(trial.spec, **found))
-                if self._count > 1:
-                    note(self._name(number, trial))
-                yield number, self._run_one(number, trial, refusal, patience_s)
-
-    def _check(self, cell: Trial) -> tuple[dict[str, Any], Refusal | None] | None:
-        """What can be known before any work, once for all of a cell's repeats.
-
-        Gives what was found on this machine and why it will not do; None if it has no part in it.
-        """
-        spec, refusal = cell.spec, None
-        if spec.nodes <= self._node:
-            return None
-        is_alone = spec.nodes == 1 or not self.request.launcher.address
-        try:
-            if is_alone and spec.nodes > 1:
-                raise Unsupported(_NEEDS_MACHINES.format(spec.nodes))
-            spec = placed(cell, self.request.config_dir).spec
-            check_placed(spec)
-        except Refusal as found:
-            # With several nodes, the others must be told.
-            if is_alone and not (self.request.is_sweep and isinstance(found, Unsupported)):
-                raise
-            refusal = found
-        return {"device": spec.device, "system": spec.system, "threads": spec.threads}, refusal
-
-    def _run_one(
-        self, number: int, trial: Trial, refusal: Refusal | None, patience_s: float
-    ) -> Result:
-        try:
-            with self._meet(number, trial.spec.nodes, patience_s) as nodes:
-                if done := self._finished.take_together(trial.spec, nodes):
-                    note_skipped("This trial", done)
-                    return done
-                if refusal:
-                    raise refusal
-                return run_trial(trial, self._keeper, nodes)
-        except Refusal as late:
-            return self._refused(trial, late)
-
-    def _meet(self, number: int, count: int, patience_s: float) -> Nodes:
-        if count == 1 or not self.request.launcher.address:
-            return Nodes()
-        address, meeting = host_and_port(self.request.launcher.address), f"trial {number}"
-        if self._node:
-            note(f"Joining node 0 at {self.request.launcher.address}")
-            return rendezvous.join(address, self._node, count, meeting, patience_s)
-        listener = rendezvous.listen(*address)
-        note(f"Waiting for {count - 1} more node(s) at {self.request.launcher.address}")
-        return rendezvous.welcome(listener, count, meeting, patience_s)

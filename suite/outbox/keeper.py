@@ -22,15 +22,15 @@ from suite.outbox.uploading import Uploader
 from suite.store.location import Location
 from suite.summary.summarize import requested
 
-_REST_FACTOR = 10  # times as long as a failed try took: a store that is down costs a tenth at most
+_REST_FACTOR = 10  # a failed call is followed by a rest this many times as long as it took
 
 
 class Keeper:
-    """This one keeps nothing, as on the nodes after the first."""
+    """Receives a trial's start and end. This base keeps nothing, which suits the nodes after the first."""
 
     @contextmanager
     def workspace(self) -> Iterator[Path]:
-        """The folder for one trial's artifacts, which its user makes. Its parent is the trial's too."""
+        """The path for one trial's artifacts, which the caller creates. Its parent is the trial's too."""
         with temporary_folder("suite-trial-") as folder:
             yield folder / ARTIFACTS
 
@@ -42,7 +42,11 @@ class Keeper:
         result.started_at = result.started_at or time.time()
 
     def end(self, result: Result, curves: Curves, artifacts: Path) -> None:
-        """`artifacts` may be gone afterwards."""
+        """Keeps an ended trial. `artifacts` may be gone afterwards."""
+
+    def close(self, status: str) -> bool:
+        """Ends the sweep with `status`, and says whether all that was kept is in the store."""
+        return True
 
 
 class StoreKeeper(Keeper):
@@ -59,10 +63,6 @@ class StoreKeeper(Keeper):
         self.uploader: Uploader | None = None
         self._has_recovered = False
         self._trouble, self._rest_until = "", 0.0
-
-    @property
-    def waiting(self) -> int:
-        return len(self._entries)
 
     @contextmanager
     def workspace(self) -> Iterator[Path]:
@@ -102,10 +102,11 @@ class StoreKeeper(Keeper):
             self.flush()
 
     def put(self, result: Result, curves: Curves, artifacts: Path) -> None:
-        """Puts an ended trial on disk. Any thread may."""
+        """Puts an ended trial on disk, without calling the store. Safe in any thread."""
         self._add(PendingResult(artifacts.parent, result, curves, time.time()))
 
     def flush(self) -> None:
+        """Uploads the ended trials, unless the store has failed a short while ago."""
         if self._is_rested():
             with self._trying(Refusal):
                 ended = [entry for entry in list(self._entries.values()) if entry.ended_at]
@@ -116,7 +117,6 @@ class StoreKeeper(Keeper):
                     raise refusal
 
     def close(self, status: str) -> bool:
-        """`status` is the sweep's. Says whether all is in the store."""
         try:
             with stopping.deferred():
                 for artifacts, entry in self._entries.items():
@@ -182,13 +182,14 @@ class StoreKeeper(Keeper):
 
 
 def status_of(refusal: Refusal) -> str:
+    """The status of a trial that ended with `refusal`."""
     if isinstance(refusal, Unsupported):
         return "unsupported"
     return "killed" if isinstance(refusal, Lost) else "failed"
 
 
 def keep_refused(trial: Trial, refusal: Refusal, keeper: Keeper) -> Result:
-    """In a sweep, a cell that cannot run stays visible."""
+    """Keeps a result for a trial that could not run, so that its cell stays visible in the sweep."""
     result = replace(requested(trial.spec, status_of(refusal), str(refusal)), command=trial.command)
     with keeper.workspace() as artifacts:
         with unless_disk_full():

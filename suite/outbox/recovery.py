@@ -14,11 +14,12 @@ from suite.store.location import Location
 if TYPE_CHECKING:
     from suite.store.tracking import Store
 
+RESULTS_WAIT = 3  # the exit status
 _DAMAGE = (OSError, ValueError, LookupError, TypeError, AttributeError)
 
 
 def recover(location: Location, store: "Store | None" = None) -> None:
-    """Raises StoreUnavailable if results wait and the store does not open. It says any other trouble."""
+    """Uploads what waits. Raises StoreUnavailable if the store does not open; other trouble is a note."""
     stored = 0
     for folder in outbox_folders(pending_root(location)):
         outbox = None
@@ -57,6 +58,23 @@ def waiting_results(location: Location) -> list[Result]:
 
                         results.append(salvaged(entry).result)
     return results
+
+
+def exit_status(location: Location, otherwise: int = 0) -> int:
+    """RESULTS_WAIT, with a note, if an ended command's results are only on disk; else `otherwise`."""
+    root, count = pending_root(location), 0
+    for folder in outbox_folders(root):
+        with suppress(Refusal, *_DAMAGE):  # it holds results all the same
+            if not (outbox := Outbox.claim(folder)):
+                continue
+            outbox.release()
+        count += len(trial_folders(folder))
+    if count:
+        note(
+            f"{count} result(s) wait in {root}. The next command that opens this store will "
+            "upload them, such as: suite runs"
+        )
+    return RESULTS_WAIT if count else otherwise
 
 
 def _open(location: Location) -> "Store":

@@ -34,6 +34,7 @@ class Host:
             "TMPDIR": str(folder),
             "SUITE_CACHE": str(folder / "cache"),
             "PYTHONPATH": str(ROOT),
+            "SUITE_RERUNS": "0",
         }
         private = ["unshare", "--net", "--pid", "--mount-proc", "--kill-child"]
         # The first process must collect orphans, and a shell that waits does.

@@ -67,13 +67,17 @@ def test_one_trial_spans_both_nodes(cluster, store, tmp_path):
     assert '"finished"' in store.artifact_text(result["run_id"], "ranks/1/events.jsonl")
 
 
-def test_ctrl_c_ends_the_trial_on_its_machine(cluster, store, tmp_path):
+def test_ctrl_c_ends_the_trial_on_its_machine_and_keeps_what_it_measured(cluster, store, tmp_path):
     folder = tmp_path / "reports"
     running = cluster.suite("hw=a100", *scripted(folder, mishap="hangs"))
     (worker,) = running.wait_for(lambda: reports(folder))
     assert cluster.host.has_process(worker["pid"])
     running.send_signal(signal.SIGTERM)
-    running.results(status=1)
+    (result,) = running.results(status=1)
+    assert [(stored.run_id, stored.status) for stored in store.results()] == [
+        (result["run_id"], "killed")
+    ]
+    assert '"clock_started"' in store.artifact_text(result["run_id"], "events.jsonl")
     wait_for(lambda: not cluster.host.has_process(worker["pid"]))
 
 

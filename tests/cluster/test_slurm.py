@@ -8,7 +8,7 @@ import pytest
 from tests.cluster.engines import CARDS, start_slurm
 from tests.cluster.hosts import ROOT
 from tests.launch.scripted_trainer import reports, scripted, wait_for
-from tests.resume.test_command import MORTAL, OFTEN
+from tests.resume.test_command import MORTAL, ON_TEXT, SHORT, write_text
 
 pytestmark = pytest.mark.system
 FAKE_CARDS = f"export PYTHONPATH={ROOT}:{ROOT / 'tests/support/fake_nvml'}"
@@ -75,13 +75,14 @@ def test_a_pre_empted_trial_is_sent_again(submit, store, host, workers):
 def test_with_resume_a_pre_empted_trial_goes_on_from_its_checkpoint(host, store):
     words = (*LAUNCHER, "hw=a100", "resume=true")
     (plan := Path("hangs_at")).write_text("16")
-    running = host.suite(*words, *MORTAL, *OFTEN, "batch_size=8", "recipe.epochs=0.1", "target=0.9")
+    Path("saves_for").write_text("2")  # Slurm must not cut the checkpoint short
+    running = host.suite(*words, *MORTAL, *SHORT)
     running.wait_for(lambda: not plan.exists())
     host.run("sbatch", "--partition=urgent", "--nodelist=n1", "--exclusive", "--wrap=true")
     (result,) = running.results()
     observed = result["observed"]
     assert (observed["attempts"], observed["samples_trained"]) == (2, 18 * 8)
-    assert 0 < observed["resumed_at_steps"][0] <= 16
+    assert observed["resumed_at_steps"] == [17]
     assert len(store.results()) == 1
 
 
@@ -104,14 +105,28 @@ def test_a_job_that_someone_cancels_is_not_sent_again(submit, store, host, worke
     (result,) = running.results(status=1)
     assert (result["status"], len(workers())) == ("killed", 1)
     assert "was cancelled" in result["reason"]
+    assert '"clock_started"' in store.artifact_text(result["run_id"], "events.jsonl")
 
 
 def test_ctrl_c_cancels_running_and_queued_jobs(submit, store, host, workers):
     running = submit("hw=v100", "repeats=3", mishap="hangs")
     (worker,) = running.wait_for(workers)
     running.send_signal(signal.SIGTERM)
-    running.results(status=1)
+    (result,) = running.results(status=1)
+    assert [(stored.run_id, stored.status) for stored in store.results()] == [
+        (result["run_id"], "killed")
+    ]
+    assert '"clock_started"' in store.artifact_text(result["run_id"], "events.jsonl")
     wait_for(lambda: not host.has_process(worker["pid"]))
+
+
+def test_resume_asks_a_node_whether_the_data_has_changed(host, store):
+    words = (*LAUNCHER, *MORTAL, *ON_TEXT, "hw=a100", "resume=true")
+    write_text(seed=0)
+    first, again = (host.suite(*words).results()[0] for _ in range(2))
+    write_text(seed=1)
+    (changed,) = host.suite(*words).results()
+    assert first["run_id"] == again["run_id"] != changed["run_id"]
 
 
 @pytest.mark.parametrize(

@@ -114,7 +114,7 @@ def test_a_second_ctrl_c_while_a_finished_trial_is_summed_up_loses_nothing(
             stopping._on_signal()
 
     monkeypatch.setattr(stopping, "_requests", 0)
-    monkeypatch.setattr(trial, "_conclude", impatient)
+    monkeypatch.setattr(trial, "conclude_trial", impatient)
     assert suite(*quick, "protocol=smoke")[0] == 1
     (result,) = store.results()
     assert (result.status, result.observed["recovered"]) == ("ok", True)

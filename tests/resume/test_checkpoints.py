@@ -6,6 +6,7 @@ import json
 import os
 import pickle
 import shutil
+import signal
 import zipfile
 from dataclasses import replace
 from pathlib import Path
@@ -17,6 +18,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from suite.analysis.explain import explain
+from suite.core.errors import Lost
 from suite.core.events import EventWriter, of_kind, read_events
 from suite.core.units import duration
 from suite.launch.progress import Progress
@@ -43,6 +45,7 @@ class Learner(FakeTrainer):
     """Its weight adds up every step's number, so it shows any that is missed or repeated."""
 
     dies_at, warm_up_s, is_saving = None, 0, False
+    sigterm_at = None  # "step" or "evaluation", and the step
 
     def reset(self):
         self.weight = np.zeros(2)
@@ -54,10 +57,19 @@ class Learner(FakeTrainer):
     def __next__(self):
         if self.next_step == self.dies_at:
             raise Killed
+        if self.sigterm_at == ("step", self.next_step + 1):
+            signal.raise_signal(signal.SIGTERM)
         self.clock.advance(self.warm_up_s)
         self.weight += self.next_step
         self.next_step, self.warm_up_s = self.next_step + 1, 0
         return "real"
+
+    def eval_batches(self):
+        if self.sigterm_at == ("evaluation", self.next_step):
+            signal.raise_signal(signal.SIGTERM)
+            yield "real"
+            raise AssertionError("the evaluation went on")
+        yield "real"
 
     def score(self, outputs):
         return {100: 0.5, 300: 0.95}.get(self.next_step, 0.4), 101
@@ -87,6 +99,7 @@ def part(tmp_path, folder, monkeypatch):
         monkeypatch.setattr("time.time", lambda: date[0] + clock() - boot_s)
         trainer = Learner(clock, step_s=0.125, eval_s=2)
         trainer.dies_at, trainer.warm_up_s = dies_at, changes.pop("warm_up_s", 0)
+        trainer.sigterm_at = changes.pop("sigterm_at", None)
         settings = {"checkpoint_dir": str(folder), "checkpoint_every_s": 5, "resume": True}
         spec = pretend_spec(*WORDS, *words, train_samples=1000, **settings | changes)
         events = EventWriter(tmp_path / "events.jsonl", clock)
@@ -103,7 +116,7 @@ def part(tmp_path, folder, monkeypatch):
         meter.sample()
         try:
             Recorder(spec, trainer, events, meter.sample).run()
-        except Killed:
+        except (Killed, Lost):
             meter.sample()
             events.emit("exited", returncode=-9)
         date[0] += clock() - boot_s
@@ -137,6 +150,17 @@ def assert_measured_as_unbroken(result):
 
 def message(result, code):
     return next(warning.message for warning in result.warnings if warning.code == code)
+
+
+@pytest.mark.parametrize("moment", [("step", 153), ("evaluation", 200), ("evaluation", 300)])
+def test_sigterm_loses_no_step_and_an_evaluation_that_it_cuts_short_is_made_up(part, moment):
+    before = signal.getsignal(signal.SIGTERM)
+    stopped = part(sigterm_at=moment, checkpoint_every_s=600)
+    assert (stopped.status, signal.getsignal(signal.SIGTERM)) == ("killed", before)
+    result = part()
+    assert result.observed["resumed_at_steps"] == [moment[1]]
+    assert_measured_as_unbroken(result)
+    assert "run_stop" in mllog_text(result.spec, result.events)
 
 
 def test_checkpoints_have_their_own_time_and_are_in_no_other_figure(part, folder):

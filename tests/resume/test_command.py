@@ -9,9 +9,13 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 
 from suite.core.errors import StoreUnavailable
+from suite.core.identity import request_id
+from suite.core.result import Caveat
+from suite.data import originals
 from suite.launch import checkpointing, resuming
 from suite.launch.nodes import Nodes
 from suite.store.location import Location
@@ -23,6 +27,15 @@ from tests.trainers.test_ranks import _free_ports
 
 MORTAL = ("framework.trainer=tests.resume.trainers:Mortal", "energy.idle_s=0")
 OFTEN = ("checkpoint_every=0.02", "protocol.window_s=0.02")
+SHORT = ("batch_size=8", "recipe.epochs=0.1", "target=0.9")  # 18 steps
+ON_TEXT = ("model=lstm_lm", "size=debug", "dataset=text", "dataset.path=text.txt", "protocol=smoke")
+
+
+def write_text(seed):
+    draw = random.Random(seed)
+    lines = (" ".join(f"w{draw.randrange(50)}" for _ in range(9)) for _ in range(150))
+    Path("text.txt").write_text("\n".join(lines))
+    originals._signature.cache_clear()  # a command remembers it, and here one process runs several
 
 
 @pytest.fixture
@@ -92,16 +105,89 @@ def test_results_that_wait_for_a_server_are_not_measured_again(run, monkeypatch)
 
     with monkeypatch.context() as patch:
         patch.setattr("suite.store.tracking.Store.__init__", down)
-        run("protocol=smoke")
-        results, errors = run("protocol=smoke", "repeats=2", "resume=true")
+        run("protocol=smoke", status=3)
+        assert "1 result(s) wait in" in run("protocol=smoke", "resume=true", status=3)[1]
+        results, errors = run("protocol=smoke", "repeats=2", "resume=true", status=3)
     assert [result["seed"] for result in results] == [0, 1]
     assert errors.count("is skipped: a result that waits on disk") == 1
     results, errors = run("protocol=smoke", "repeats=2", "resume=true")
     assert errors.count("is skipped: run") == len({r["run_id"] for r in results}) == 2
 
 
+def test_a_finished_trial_is_skipped_only_while_its_files_hold_the_same_data(run):
+    runs = []
+    for seed in (0, 0, 1, 0):  # each time the file gets a new date
+        write_text(seed)
+        runs += [result["run_id"] for result in run(*ON_TEXT, "resume=true")[0]]
+    assert runs[0] == runs[1] == runs[3] != runs[2]
+
+
+@pytest.fixture
+def disturb(monkeypatch):
+    """Marks the next trials of each seed as contended, as many as are given for it."""
+
+    def disturb(counts):
+        def warnings_for(_timeline, result):
+            counts[result.seed] -= 1
+            return [Caveat("contended", "Busy.")] * (counts[result.seed] >= 0)
+
+        monkeypatch.setattr("suite.summary.summarize.warnings_for", warnings_for)
+
+    monkeypatch.delenv("SUITE_RERUNS")
+    monkeypatch.setattr("suite.commands.train._attach_report", lambda *_: None)
+    return disturb
+
+
+def test_a_sweep_repeats_disturbed_trials_at_its_end_and_resume_takes_none(run, store, disturb):
+    words = ("-m", "seed=0,1", "protocol=throughput", "max_time=0.02", "protocol.window_s=0.01")
+    disturb({0: 3, 1: 1})
+    results, _ = run(*words)
+    assert [result.seed for result in store.results()] == [0, 1, 0, 1, 0]
+    assert len({result.sweep_id for result in store.results()}) == 1
+    assert ["contended" in codes(result) for result in results] == [True, False]
+    assert run(*words, "resume=true", "reruns=0")[1].count("is skipped") == 2
+    results, errors = run(*words, "resume=true")
+    assert (errors.count("is skipped"), len(store.results())) == (1, 6)
+    assert ["contended" in codes(result) for result in results] == [False, False]
+
+
+def test_a_faulty_default_for_reruns_is_refused(suite, monkeypatch):
+    monkeypatch.setenv("SUITE_RERUNS", "often")
+    status, _, errors = suite("hw=cpu")
+    assert (status, "SUITE_RERUNS=often must be a whole number" in errors) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("name", "ranks", "everyone"),
+    [
+        ("Mortal", 1, False),
+        pytest.param("Lightning", 2, True, marks=pytest.mark.system),
+        pytest.param("Keras", 2, True, marks=pytest.mark.slow),
+    ],
+)
+def test_sigterm_writes_a_checkpoint_at_the_steps_end(suite, quick, store, name, ranks, everyone):
+    """With `everyone`, each process gets the signal, as under Slurm, and the command gets it twice."""
+    words = (*SHORT[:2], "model=toy_mlp", "target=none", f"devices={ranks}", "energy.idle_s=0")
+    words += (f"framework.trainer=tests.resume.trainers:{name}", "protocol.window_s=1e-9")
+    words += ("framework=keras",) * (name == "Keras")
+    (plan := Path("hangs_at")).write_text("9")
+    command = [sys.executable, "-m", "suite", *words]
+    with subprocess.Popen(command, env={**os.environ, "STALL_AT": "11"}) as supervisor:
+        wait_for(lambda: Path("stalled").exists() or not plan.exists() or supervisor.poll())
+        supervisor.terminate()
+        root = psutil.Process(supervisor.pid)
+        for process in [*root.children(recursive=True), root] if everyone else []:
+            process.terminate()
+    assert (supervisor.returncode, len(list(Path().rglob("rank*.npz")))) == (1, ranks)
+    status, output, errors = suite(*words, "resume=true", "--json")
+    assert status == 0, errors
+    observed = json.loads(output)[0]["observed"]
+    assert (observed["resumed_at_steps"], observed["samples_trained"]) == ([10], 18 * 8)
+    assert [stored.status for stored in store.results()] == ["killed", "ok"]
+
+
 def id_of(*words):
-    return resuming.request_id(requested_spec(*words))
+    return request_id(requested_spec(*words))
 
 
 def test_what_is_measured_makes_a_trial_another_and_how_it_is_looked_after_does_not():
@@ -176,9 +262,7 @@ def test_nodes_take_their_settings_from_node_0():
 def test_a_real_training_that_is_killed_ends_on_the_weights_of_an_unbroken_one(
     suite, quick, store, name
 ):
-    draw = random.Random(0)
-    lines = (" ".join(f"w{draw.randrange(50)}" for _ in range(9)) for _ in range(150))
-    Path("text.txt").write_text("\n".join(lines))
+    write_text(seed=0)
     words = ("model=lstm_lm", "size=debug", "dataset=text", "dataset.path=text.txt", "threads=1")
     words += (f"framework={name.lower()}", f"framework.trainer=tests.resume.trainers:{name}")
     words += ("recipe.epochs=3", "recipe.lr=1", "recipe.momentum=0.9", "energy.idle_s=0")

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 import time
 from pathlib import Path
 
@@ -14,7 +15,8 @@ from tests.support.fake_trainer import QuickTrainer
 class Mortal(QuickTrainer):
     """It dies at the step that the file `dies_at` names, and fails while `fails.SEED` is there.
 
-    At the step in `hangs_at` it deletes that file and hangs.
+    At the step in `hangs_at` it deletes that file, and waits for a signal. A checkpoint takes as many
+    seconds as the file `saves_for` says.
     """
 
     def train_feed(self, first_step=0):
@@ -27,8 +29,7 @@ class Mortal(QuickTrainer):
         if self._is_step_of("dies_at"):
             os.kill(os.getpid(), signal.SIGKILL)
         if self._is_step_of("hangs_at"):
-            Path("hangs_at").unlink()
-            time.sleep(600)
+            _wait_for_a_signal(announce=Path("hangs_at").unlink)
         self._next_step += 1
         return "real"
 
@@ -36,17 +37,34 @@ class Mortal(QuickTrainer):
         return Path(name).exists() and int(Path(name).read_text()) == self._next_step
 
     def state(self):
+        time.sleep(float(Path("saves_for").read_text()) if Path("saves_for").exists() else 0)
         return {"step": np.array(self._next_step)}
 
     def restore(self, state):
         assert state["step"] > 0
 
 
+def _wait_for_a_signal(announce):
+    """Until one that has a handler arrives, however soon after `announce` that is."""
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        theirs.setblocking(False)
+        signal.set_wakeup_fd(theirs.fileno())
+        announce()
+        ours.recv(1)
+        signal.set_wakeup_fd(-1)
+
+
+def _announce_stall():
+    Path(f"stalled.{os.environ.get('RANK', 0)}").touch()
+    if len(list(Path().glob("stalled.*"))) == int(os.environ.get("WORLD_SIZE", 1)):
+        Path("stalled").touch()
+
+
 def _stalling(steps):
     for number, step in enumerate(steps):
         if str(number) == os.environ.get("STALL_AT"):
-            Path("stalled").touch()
-            time.sleep(600)
+            _wait_for_a_signal(announce=_announce_stall)
         yield step
 
 

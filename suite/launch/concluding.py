@@ -1,0 +1,50 @@
+"""Turns a stopped worker's log into the trial's result."""
+
+from pathlib import Path
+from typing import Any
+
+from suite.core.errors import Refusal, is_disk_full
+from suite.core.events import Event
+from suite.core.files import flush_to_disk
+from suite.core.result import Curves, Result
+from suite.core.spec import TrialSpec
+from suite.launch.process import Worker
+from suite.outbox.artifacts import conclude, write_mllog
+from suite.outbox.disk import unless_disk_full
+from suite.outbox.keeper import status_of
+
+Stop = KeyboardInterrupt | Refusal | None  # what cut a trial short from outside, if anything
+
+
+def conclude_trial(
+    opened: Result, spec: TrialSpec, worker: Worker, stop: Stop, network: dict[str, Any]
+) -> tuple[Result, Curves]:
+    """Completes the event log and the artifacts, as far as the disk allows, and summarizes them."""
+    with unless_disk_full():
+        worker.stop()
+    unlogged = _stop_event(worker, stop)
+    with unless_disk_full():
+        while unlogged:
+            worker.log.emit(**unlogged[0])
+            unlogged.pop(0)
+        if network:
+            worker.log.emit("linked", **network)
+        if spec.energy.wall_log:
+            from suite.summary.wall import record_wall_power
+
+            record_wall_power(Path(spec.energy.wall_log), worker.log, worker.events)
+        flush_to_disk(worker.log.path)
+        write_mllog(worker.directory, spec, worker.events)
+    return conclude(spec, worker.events + unlogged, opened)
+
+
+def _stop_event(worker: Worker, stop: Stop) -> list[Event]:
+    """The error event for a `stop`, if one is due. It outranks the errors that ranks logged since."""
+    if isinstance(stop, Refusal) and not (is_disk_full(stop) and worker.has_finished):
+        status, reason = "killed" if status_of(stop) == "killed" else "failed", str(stop)
+    elif stop and not worker.has_finished:
+        status, reason = "killed", "Stopped by Ctrl-C or a signal."
+    else:
+        return []
+    now = worker.log.clock()
+    return [{"event": "error", "t": now, "status": status, "reason": reason, "rank": None}]
