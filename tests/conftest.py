@@ -30,6 +30,8 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
     monkeypatch.delenv("SUITE_PRICES", raising=False)
     monkeypatch.delenv("SUITE_PENDING", raising=False)
+    # Other tests load the cores, so a real trial is often contended. It must still run only once.
+    monkeypatch.setenv("SUITE_RERUNS", "0")
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
 
 

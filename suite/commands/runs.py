@@ -3,6 +3,7 @@
 from suite.commands.arguments import Parser
 from suite.commands.decision import no_runs
 from suite.outbox.reading import stored_results
+from suite.outbox.recovery import exit_status
 from suite.report.table import print_json
 from suite.report.trials import trial_table
 from suite.store.filters import parse_filters
@@ -21,4 +22,4 @@ def main(arguments: list[str]) -> int:
         print(trial_table(results))
     else:
         print(no_runs(filters, location))
-    return 0
+    return exit_status(location)

@@ -5,6 +5,7 @@ import os
 import random
 import subprocess
 import sys
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -177,7 +178,8 @@ def test_sigterm_writes_a_checkpoint_at_the_steps_end(suite, quick, store, name,
         supervisor.terminate()
         root = psutil.Process(supervisor.pid)
         for process in [*root.children(recursive=True), root] if everyone else []:
-            process.terminate()
+            with suppress(psutil.NoSuchProcess):
+                process.terminate()
     assert (supervisor.returncode, len(list(Path().rglob("rank*.npz")))) == (1, ranks)
     status, output, errors = suite(*words, "resume=true", "--json")
     assert status == 0, errors
