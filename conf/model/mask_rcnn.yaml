@@ -3,7 +3,7 @@ defaults:
 
 id: mask_rcnn
 description: Mask R-CNN on ResNet-50 with a feature pyramid, as in torchvision
-version: 1
+version: 2
 task: instance_segmentation
 nets:
   lightning: suite.trainers.lightning.nets.mask_rcnn:MaskRcnnNet
@@ -23,10 +23,12 @@ debug:
 milestones: [0.1, 0.2, 0.3]
 
 recipes:
-  coco:  # 90,000 steps of 16 images, with drops at 60,000 and 80,000
+  # The drops of MLPerf's reference runs (mlperf-logging, training 1.1.0): after 72,000 and 96,000 steps
+  # of 16 images. Its 40 runs at batches of 48 to 96 met the target after 13 to 20 epochs.
+  coco:
     {image_size: 800, longest_side: 1333, smallest_anchor: 32, proposals: 2000, regions: 512, detections: 100,
-     batch_size: 16, micro_batch: 4, epochs: 12.17, lr: 0.02, weight_decay: 1.0e-4, warmup_share: 0.0056,
-     schedule: step, decay_at_epochs: [8.12, 10.82], flip: true}
+     batch_size: 16, micro_batch: 4, epochs: 24, lr: 0.02, weight_decay: 1.0e-4, warmup_share: 0.0028,
+     schedule: step, decay_at_epochs: [9.74, 12.99], flip: true}
 
 targets:
   coco: {value: 0.339, kind: published, source: "MLPerf Training's mask target; it also asks for a box_map of 0.377"}

@@ -3,7 +3,7 @@ defaults:
 
 id: resnet50
 description: ResNet-50 v1.5, as in torchvision and MLPerf
-version: 1
+version: 2
 task: image_classification
 nets:
   lightning: suite.trainers.lightning.nets.resnet:resnet50
@@ -13,8 +13,10 @@ debug: {recipe: {image_size: 48, batch_size: 8}}
 milestones: [0.5, 0.6, 0.7, 0.8, 0.9]
 
 recipes:
-  imagenet:  # torchvision's classification reference
-    {image_size: 224, batch_size: 256, epochs: 90, lr: 0.1, weight_decay: 1.0e-4, decay_norm_and_bias: true,
+  # torchvision's classification reference. Its 90 epochs end only 0.23 points above the target, so a
+  # run that has not passed by then gets 10 more, after a third drop in the rate.
+  imagenet:
+    {image_size: 224, batch_size: 256, epochs: 100, lr: 0.1, weight_decay: 1.0e-4, decay_norm_and_bias: true,
      schedule: step, decay_every_epochs: 30, crop: resized, flip: true, eval_crop: 0.875}
   # The settings of fastai's examples/train_imagenette.py (commit 01aae74), whose rate of 1e-3 per 256
   # images is halved with the batch. That script trains a tweaked ResNet for 5 epochs; the plain

@@ -3,7 +3,7 @@ defaults:
 
 id: ssd_resnet34
 description: SSD on ResNet-34 at 300 px, as in MLPerf Training up to 1.1
-version: 1
+version: 2
 task: object_detection
 nets:
   lightning: suite.trainers.lightning.nets.ssd:Ssd
@@ -23,8 +23,10 @@ debug:
 milestones: [0.05, 0.1, 0.15, 0.2]
 
 recipes:
-  coco:  # Habana's
-    {image_size: 300, batch_size: 128, epochs: 50, lr: 0.012, weight_decay: 5.0e-4, warmup_share: 0.1,
+  # Habana's, which ends just short of the target at epoch 50, with 15 more epochs after the second
+  # drop. None of MLPerf's reference runs passed before epoch 50.
+  coco:
+    {image_size: 300, batch_size: 128, epochs: 65, lr: 0.012, weight_decay: 5.0e-4, warmup_share: 0.077,
      schedule: step, decay_at_epochs: [40, 50], eval_every_epochs: 5, flip: true, random_crop: true,
      colour_jitter: true}
 

@@ -106,7 +106,7 @@ def test_each_model_brings_its_data_set_recipe_and_target():
     assert (spec.dataset.name, spec.recipe.optimizer) == ("imagenette", "adamw")
     assert (spec.target.value, spec.target.kind) == (0.80, "provisional")
     spec = requested_spec("dataset=imagenet", "model=resnet50")
-    assert (spec.recipe.epochs, spec.target.value, spec.target.kind) == (90, 0.759, "published")
+    assert (spec.recipe.epochs, spec.target.value, spec.target.kind) == (100, 0.759, "published")
 
 
 KINDS = {

@@ -1,5 +1,7 @@
 """Decodes and crops original image files on the host, outside the interpreter lock."""
 
+import math
+
 import cv2
 import numpy as np
 
@@ -15,10 +17,14 @@ _FLAG_BY_REDUCTION = {
     2: cv2.IMREAD_REDUCED_COLOR_2,
     1: cv2.IMREAD_COLOR,
 }
+_LEAST_VARIANCE = 0.01  # square pixels; less would change no 8-bit value by much
+_MOST_VARIANCE_OF_THREE_TAPS = 0.6
 
 
-def decode_crops(split: FileSplit, rows: Array, boxes: Array, size: int) -> Array:
-    """uint8 RGB crops, shaped (sample, size, size, 3)."""
+def decode_crops(
+    split: FileSplit, rows: Array, boxes: Array, size: int, *, antialias: bool = False
+) -> Array:
+    """uint8 RGB crops, shaped (sample, size, size, 3). `antialias` shrinks them as torchvision does."""
     crops = np.empty((len(rows), size, size, 3), np.uint8)
     for crop, row, box in zip(crops, rows.tolist(), boxes.tolist(), strict=True):
         top, left, bottom, right = box
@@ -26,6 +32,8 @@ def decode_crops(split: FileSplit, rows: Array, boxes: Array, size: int) -> Arra
         short_side = min((bottom - top) * entry["height"], abs(right - left) * entry["width"])
         image = _decode(split.read(row), entry["plain_jpeg"], shrink=short_side / size)
         region = _region(image, top, min(left, right), bottom, max(left, right))
+        if antialias:
+            region = _smoothed(region, size)
         cv2.resize(region, (size, size), dst=crop, interpolation=cv2.INTER_LINEAR)
         cv2.cvtColor(crop, cv2.COLOR_BGR2RGB, dst=crop)
         if left > right:
@@ -40,10 +48,34 @@ def decode_resized(split: FileSplit, row: int, height: int, width: int) -> Array
     return cv2.cvtColor(cv2.resize(image, (width, height)), cv2.COLOR_BGR2RGB)
 
 
+def _smoothed(region: Array, size: int) -> Array:
+    """Blurred so that bilinear sampling then comes close to Pillow's filter, in much less time.
+
+    For a shrink by s, Pillow averages over a triangle whose variance is s^2 / 6 square pixels.
+    Bilinear sampling supplies 1 / 6 of a square pixel, and this blur the rest.
+    """
+    (rows, sigma_y), (columns, sigma_x) = (
+        _gaussian(((side / size) ** 2 - 1) / 6) for side in region.shape[:2]
+    )
+    if rows == columns == 1:
+        return region
+    return cv2.GaussianBlur(region, (columns, rows), sigmaX=sigma_x, sigmaY=sigma_y)
+
+
+def _gaussian(variance: float) -> tuple[int, float]:
+    """The taps and the sigma, in pixels, of a kernel with this variance."""
+    if variance < _LEAST_VARIANCE:
+        return 1, 1.0
+    if variance > _MOST_VARIANCE_OF_THREE_TAPS:
+        return 2 * math.ceil(2 * math.sqrt(variance)) + 1, math.sqrt(variance)
+    # The outer taps must weigh variance / 2 each, which so short a Gaussian's own sigma would miss.
+    return 3, math.sqrt(0.5 / math.log(2 / variance - 2))
+
+
 def _decode(content: bytes, plain_jpeg: bool, shrink: float) -> Array:
     """BGR, reduced by the largest power of two up to `shrink`.
 
-    That saves most of the decoding, and leaves too little shrinking for bilinear sampling to alias.
+    That saves most of the decoding, and averages the pixels that it merges.
     """
     reduction = next(factor for factor in _FLAG_BY_REDUCTION if factor <= max(1, shrink))
     if plain_jpeg:
