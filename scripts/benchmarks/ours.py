@@ -44,5 +44,6 @@ def train_with_stock_products(spec: TrialSpec, stopwatch: Stopwatch) -> None:
 
 
 def train_with_stock_kernels(spec: TrialSpec, stopwatch: Stopwatch) -> None:
+    """Without the small-map kernel alone; `kernels=stock` would change the products' library too."""
     small_maps.MAX_OUTPUT_SIDE = 0
     train(spec, stopwatch)

@@ -59,6 +59,11 @@ WARNINGS = {
         "Run suite doctor, mend the compiler, and run it again.",
         Effect.NAMED,
     ),
+    "jpeg_fallback": WarningKind(
+        "The device could not decode JPEG files, so the host did.",
+        "Install a torchvision with nvJPEG, or leave tuning.jpeg_route out.",
+        Effect.NAMED,
+    ),
     "unsettled": WarningKind(
         "The run ended before its speed settled.",
         "Run protocol=throughput with a longer max_time.",

@@ -56,10 +56,11 @@ def worker_environment(spec: TrialSpec, scratch: Path) -> dict[str, str]:
         if name not in (*_OVERRIDING_VARIABLES, *ISA_VARIABLES)
         and not (_OTHER_LAUNCHERS_VARIABLES.fullmatch(name) or is_store_variable(name))
     }
+    # TensorFlow turns oneDNN on by itself only for some processors, and `isa` caps nothing else.
+    forces_onednn = spec.found_device.kind == "cpu" and (spec.kernels == "tuned" or spec.isa)
     return {
         "GLIBC_TUNABLES": KEEP_FREED_MEMORY,
-        # TensorFlow turns oneDNN on by itself only for some Intel processors.
-        **({"TF_ENABLE_ONEDNN_OPTS": "1"} if spec.found_device.kind == "cpu" else {}),
+        **({"TF_ENABLE_ONEDNN_OPTS": "1"} if forces_onednn else {}),
         **inherited,
         **NO_OUTSIDE_CONTACT,
         "PYTHONPATH": os.pathsep.join(filter(None, [str(scratch), os.environ.get("PYTHONPATH")])),

@@ -2,10 +2,11 @@
 
 from collections.abc import Generator
 
+from suite.core.device import PRECISION_FACTS
 from suite.core.errors import Unsupported
 from suite.core.events import EventWriter
 from suite.core.protocols import Step, Task, Trainer
-from suite.core.spec import COMPUTE_DTYPES, TrialSpec
+from suite.core.spec import TrialSpec
 from suite.measure.calibrate import measure_exchange_s, measure_matmul_tflops
 
 
@@ -13,21 +14,34 @@ def rehearse(
     spec: TrialSpec, trainer: Trainer, tasks: list[Task], events: EventWriter
 ) -> Generator[Step, None, float]:
     """Leaves the trainer as it began. Returns the loss of the untrained network."""
-    untrained_loss = yield from _compile(spec, trainer, tasks, events)
+    start = events.clock()
+    untrained_loss = yield from _run_every_shape(spec, trainer, tasks)
+    events.emit("compiled", start=start)
     _calibrate(spec, trainer, events)
+    if spec.compiles and _has_fallen_back(spec, trainer):
+        # The shapes that came before the failure have only run compiled.
+        yield from _run_every_shape(spec, trainer, tasks)
     _observe(spec, trainer, events)
     trainer.reset()
     trainer.sync()
     return untrained_loss
 
 
-def _compile(
-    spec: TrialSpec, trainer: Trainer, tasks: list[Task], events: EventWriter
+def _has_fallen_back(spec: TrialSpec, trainer: Trainer) -> bool:
+    """In any process, since all must take the same steps."""
+    own = bool(trainer.observe().get("compile_fallback"))
+    return any(trainer.gather(own)) if spec.processes > 1 else own
+
+
+def _run_every_shape(
+    spec: TrialSpec, trainer: Trainer, tasks: list[Task]
 ) -> Generator[Step, None, float]:
-    """Builds every kernel on throw-away data."""
-    start, steps = events.clock(), 0
-    # A compiler, an autotuner or DDP may specialise again once the optimizer has state.
-    repeats = 3 if spec.compiles or spec.found_device.kind != "cpu" else min(2, spec.ranks)
+    """Builds every kernel on throw-away data. Returns the mean loss."""
+    steps = 0
+    # A compiler, an autotuner or DDP may specialise again once the optimizer has state. A CUDA
+    # graph is warmed up in the first step, recorded in the second and replayed in the third.
+    compiles = spec.compiles or spec.tuning.compiled_optimizer
+    repeats = 3 if compiles or spec.found_device.kind != "cpu" else min(2, spec.ranks)
     for task in tasks:
         for batch in task.throwaway_batches(training=True):
             for _ in range(repeats):
@@ -37,7 +51,6 @@ def _compile(
     if spec.protocol.name == "full":
         trainer.predict(tasks[-1].throwaway_batches(training=False))
     trainer.sync()
-    events.emit("compiled", start=start)
     return untrained_loss
 
 
@@ -62,7 +75,8 @@ def _observe(spec: TrialSpec, trainer: Trainer, events: EventWriter) -> None:
     observed, precision = trainer.observe(), spec.precision
     events.emit("observed", **observed)
     tf32 = set(observed["tf32"].values())
-    if observed["compute_dtype"] != COMPUTE_DTYPES[precision] or tf32 != {precision == "tf32"}:
+    facts = PRECISION_FACTS[precision]
+    if observed["compute_dtype"] != facts.dtype or tf32 != {facts.allows_tf32}:
         raise Unsupported(
             f"precision={precision} was asked for, but {spec.framework} computed in "
             f"{observed['compute_dtype']} with TF32 {observed['tf32']}. Choose another precision."

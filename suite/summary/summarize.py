@@ -1,6 +1,7 @@
 """A trial's spec and events to its Result. Every reported number is derived from here alone."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from suite.core import steady
 from suite.core.events import Event
@@ -60,6 +61,8 @@ def summarize(spec: TrialSpec, events: Sequence[Event]) -> tuple[Result, Curves]
     spent = energy.account(timeline)
     result.observed = {**observed_in(timeline), **spent.observed}
     result.compile = result.observed.get("compiled")
+    if result.observed.get("jpeg_fallback"):  # the label says what ran
+        result.tuning = replace(spec.tuning, jpeg_route="host").label
     metrics = {**metrics_of(timeline, result.observed), **spent.metrics}
     if spec.later_phases and metrics.get("samples_per_joule"):
         # For the same mix of phases as the throughput, at the steady power.

@@ -140,6 +140,9 @@ def _departures(timeline: Timeline, result: Result) -> Iterator[tuple[str, str]]
             f"{spec.found_device.name} has no native {spec.precision}; this timed its emulation."
         )
         yield "emulated_precision", message
+    if cause := result.observed.get("jpeg_fallback"):
+        message = f"The device could not decode JPEG files, so the host did: {cause[:300]}"
+        yield "jpeg_fallback", message
     if cause := result.observed.get("compile_fallback"):
         yield "compile_fallback", f"Compiling failed, so this ran uncompiled: {cause[:300]}"
     part = spec.divisible_batch // spec.accumulate

@@ -7,17 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from suite.core.protocols import Score, Task
+from suite.core.protocols import Score
 from suite.core.spec import TrialSpec
 from suite.data.order import batch_rows, own_eval_batches, own_rows
 from suite.data.prefetch import Prefetcher, in_order
 from suite.data.splits import Array
+from suite.tasks.prefetched import PrefetchedTask
 
 Arrays = dict[str, Array]
 _FEWEST_ROWS = 2  # that batch norm can train on
 
 
-class ArrayTask(Task):
+class ArrayTask(PrefetchedTask):
     """Batches are functions of the seed and the step alone, and are built in the feed's threads.
 
     An update averages the losses of its parts and ranks. Where samples weigh differently, as
@@ -104,7 +105,7 @@ class ArrayTask(Task):
         return next(self.throwaway_batches(training=training))
 
     def train_feed(self, first_step: int = 0) -> Prefetcher[Any]:
-        return Prefetcher(
+        return self.prefetched(
             lambda step: self._loaded_in_parts(self.training_batch(step)), self.workers, first_step
         )
 

@@ -37,7 +37,7 @@ def normal_rows(key: tuple[int, ...], rows: Array, shape: tuple[int, ...]) -> Ar
 
 def image_arrays(selection: Selection, image_size: int) -> Arrays:
     """`images`, with `boxes` where the device has still to crop them."""
-    images, boxes, *_ = load_on_host(selection, image_size)
+    images, boxes, *_ = load_on_host(selection, image_size, antialias=False)
     return {"images": images} if boxes is None else {"images": images, "boxes": boxes}
 
 

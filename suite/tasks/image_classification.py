@@ -9,12 +9,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from suite.core.protocols import Task
+from suite.core.errors import Unsupported
 from suite.core.spec import TrialSpec
 from suite.data.image.crops import cutout_holes, evaluation_boxes, training_boxes
+from suite.data.image.random_files import RandomFiles
 from suite.data.order import batch_rows, own_eval_batches, own_rows
 from suite.data.prefetch import Prefetcher, in_order
 from suite.data.splits import Array, FileSplit, PixelSplit, RandomSplit
+from suite.tasks.prefetched import PrefetchedTask
 
 # ImageNet's channel statistics, on the scale of 0 to 255, serve every set.
 PIXEL_MEAN = (123.675, 116.28, 103.53)
@@ -48,17 +50,24 @@ class Batch(NamedTuple):
 Loader = Callable[[Selection], Any]
 
 
-def load_on_host(selection: Selection, image_size: int) -> Batch:
+def load_on_host(selection: Selection, image_size: int, *, antialias: bool = True) -> Batch:
+    """Reads the selection's pixels. Files are decoded and cropped here, in pixels of `image_size`."""
     split, rows, boxes, labels, holes = selection
     if isinstance(split, FileSplit):
-        from suite.data.image.jpeg import decode_crops  # only this feed needs OpenCV
-
+        try:
+            from suite.data.image.jpeg import decode_crops  # only this feed needs OpenCV
+        except ImportError as error:
+            raise Unsupported(
+                f"dataset.feed=jpeg decodes with OpenCV, which cannot be imported ({error}). "
+                "Run: pip install opencv-python-headless"
+            ) from error
         assert boxes is not None
-        return Batch(decode_crops(split, rows, boxes, image_size), None, labels, holes)
+        crops = decode_crops(split, rows, boxes, image_size, antialias=antialias)
+        return Batch(crops, None, labels, holes)
     return Batch(split.take(rows), boxes, labels, holes)
 
 
-class ImageClassification(Task):
+class ImageClassification(PrefetchedTask):
     def __init__(self, spec: TrialSpec, load: Loader, threads: int) -> None:
         self._spec, self._data, self._load = spec, spec.prepared, load
         # A CPU trainer needs every core itself, and one thread outruns it many times over.
@@ -83,6 +92,11 @@ class ImageClassification(Task):
     def _eval_split(self) -> Split:
         return self._open("eval")
 
+    def splits_in_use(self) -> list[Split]:
+        """Those that this trial will read, for a loader that keeps them on its device."""
+        evaluates = self._spec.protocol.name == "full" and self._data.eval_samples
+        return [self._train_split, *([self._eval_split] if evaluates else [])]
+
     @property
     def _crops_on_device(self) -> bool:
         return self._data.feed == "decoded"
@@ -98,19 +112,27 @@ class ImageClassification(Task):
     def throwaway_batch(self, *, training: bool) -> Any:
         spec = self._spec
         samples = spec.batch_size // spec.processes if training else self._eval_batch_size
-        return self._random_batch(samples, with_holes=training and self._cuts_holes)
+        with_holes = training and self._cuts_holes
+        if self._data.feed != "jpeg":
+            return self._random_batch(self._random_pixels(samples), samples, with_holes)
+        # Real files, so that the trial's decoder is loaded and tried before the clock starts.
+        files = RandomFiles(spec.recipe.image_size * 3 // 2, self._data.classes, spec.seed)
+        return self._random_batch(files, samples, with_holes)
 
     def typical_part(self) -> tuple[Any, int]:
         """The fewest samples that batch norm can train on, and their number."""
-        return self._random_batch(2), 2
+        return self._random_batch(self._random_pixels(2), 2), 2
 
-    def _random_batch(self, samples: int, with_holes: bool = False) -> Any:
+    def _random_pixels(self, samples: int) -> RandomSplit:
         spec, data = self._spec, self._data
         side = data.side if self._crops_on_device else spec.recipe.image_size
-        split = RandomSplit(min(samples, 64), side, data.channels, data.classes, spec.seed)
+        return RandomSplit(min(samples, 64), side, data.channels, data.classes, spec.seed)
+
+    def _random_batch(self, split: Split, samples: int, with_holes: bool = False) -> Any:
         rows = np.arange(samples) % len(split.index)
-        boxes = evaluation_boxes(spec.recipe, split.index[rows]) if self._crops_on_device else None
-        if data.directory is None:
+        is_cropped = self._crops_on_device or isinstance(split, FileSplit)
+        boxes = evaluation_boxes(self._spec.recipe, split.index[rows]) if is_cropped else None
+        if self._data.directory is None:
             _ = self._train_split  # generating the pool is no part of training
         labels = split.index["label"][rows].astype(np.int64)
         holes = np.zeros((samples, 4), np.float32) if with_holes else None
@@ -130,7 +152,7 @@ class ImageClassification(Task):
 
     def train_feed(self, first_step: int = 0) -> Prefetcher[Any]:
         _ = self._train_split  # opened once, before the threads share it
-        return Prefetcher(
+        return self.prefetched(
             lambda step: self._load(self.training_selection(step)), self._workers, first_step
         )
 

@@ -1,4 +1,5 @@
 import io
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -12,13 +13,16 @@ from torchvision.transforms import RandomResizedCrop
 
 from suite.core.spec import Recipe
 from suite.data.image.crops import evaluation_boxes, training_boxes
+from suite.data.image.jpeg import decode_crops
 from suite.data.image.opening import open_rgb
+from suite.data.image.random_files import RandomFiles
 from suite.data.order import batch_rows
 from suite.data.splits import INDEX, FileSplit
 from suite.tasks.image_classification import (
     PIXEL_MEAN,
     PIXEL_STD,
     ImageClassification,
+    Selection,
     load_on_host,
 )
 from suite.trainers.lightning.augment import Augment
@@ -120,9 +124,9 @@ def test_every_route_shows_the_crop_that_pillow_cuts_from_the_file(odd_images, f
     loader = (
         DeviceLoader(CPU, SIZE, resident_limit_bytes=1e9) if on_device else HostLoader(CPU, SIZE)
     )
-    selection = ImageClassification(
-        staged_spec(*odd_images, f"dataset.feed={feed}"), loader, 1
-    ).training_selection(3)
+    spec = staged_spec(*odd_images, f"dataset.feed={feed}", "tuning.jpeg_route=device")
+    loader.prepare(spec, [task := ImageClassification(spec, loader, 1)])
+    selection = task.training_selection(3)
     batch = loader(selection)()
     assert batch.labels.tolist() == files.index["label"][selection.rows].tolist()
     for row, (top, left, bottom, right), actual in zip(
@@ -136,12 +140,30 @@ def test_every_route_shows_the_crop_that_pillow_cuts_from_the_file(odd_images, f
         assert np.abs(actual - (expected[:, ::-1] if left > right else expected)).mean() < 6
 
 
-def test_the_cores_decode_a_batch_that_finds_the_devices_decoder_busy(odd_images, monkeypatch):
-    loader = DeviceLoader(CPU, SIZE, resident_limit_bytes=0)
+def test_batches_that_meet_at_the_devices_decoder_all_take_that_route(odd_images):
+    (loader := DeviceLoader(CPU, SIZE, resident_limit_bytes=0)).decode_on_device()
     task = ImageClassification(staged_spec(*odd_images, "dataset.feed=jpeg"), loader, 1)
-    monkeypatch.setattr("torchvision.io.decode_jpeg", lambda *_: pytest.fail("it is busy"))
-    with loader._decoder_lock:
-        assert loader(task.training_selection(0))().images.shape == (11, SIZE, SIZE, 3)
+    selection = task.training_selection(0)
+    alone = loader(selection)().images
+    assert alone.shape == (11, SIZE, SIZE, 3)
+    assert not torch.equal(alone, HostLoader(CPU, SIZE)(selection)().images)
+    with ThreadPoolExecutor(4) as pool:
+        assert all(torch.equal(each().images, alone) for each in pool.map(loader, [selection] * 4))
+
+
+@pytest.mark.parametrize("shape", [(36, 36), (52, 40), (54, 72), (100, 90), (600, 500)])
+def test_the_jpeg_feed_shrinks_fine_detail_as_torchvision_does(shape):
+    files = RandomFiles(max(shape), classes=1, seed=0)
+    height, width = shape
+    box = np.array([[0, 0, height / max(shape), width / max(shape)]])
+    image = open_rgb(files.read(0)).crop((0, 0, width, height))
+    expected = np.asarray(image.resize((SIZE, SIZE), Image.Resampling.BILINEAR), float)
+    smooth = load_on_host(Selection(files, np.array([0]), box, np.array([0])), SIZE).images[0]
+    aliased = decode_crops(files, np.array([0]), box, SIZE)[0]
+    assert np.abs(smooth - expected).mean() < 0.8 * np.abs(aliased - expected).mean()
+    # Brightness alone: a JPEG keeps its colour at half the size, which a reduced decoding shows.
+    luma = np.array([0.299, 0.587, 0.114])
+    assert (smooth @ luma).std() == pytest.approx((expected @ luma).std(), rel=0.15)
 
 
 def test_sixteen_bit_images_are_scaled_not_clipped():

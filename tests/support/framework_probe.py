@@ -15,6 +15,7 @@ import numpy as np
 
 from suite.core.imports import load
 from suite.core.protocols import Step
+from suite.core.schedule import learning_rate
 from suite.core.spec import TrialSpec
 from tests.support.fake_trainer import FakeClock, record, then_forever
 
@@ -58,7 +59,7 @@ def updates(trainer, spec):
     return seen
 
 
-def contract(trainer, spec):
+def contract(trainer, spec, has_operations):
     """What a trial does before its clock starts, then two updates in each phase."""
     export = load(f"suite.trainers.{spec.framework}.weights:export_weights")
     tasks, is_full_size = [trainer.task, *trainer.later_tasks], "debug" not in spec.model.name
@@ -81,11 +82,32 @@ def contract(trainer, spec):
             feed.close()
         if spec.framework == "keras":
             seen["wasteful"] = wasteful_operations(trainer, batch)
-        seen["flops"] = trainer.flops_per_sample()[0]
+        if has_operations:
+            seen["operations"] = operations(trainer, spec, batch)
+        seen["flops"], seen["flops_as_run"] = trainer.flops_per_sample()
         seen["observed"] = trainer.observe()
 
     trainer.fit(steps())
     return seen
+
+
+def operations(trainer, spec, batch):
+    """The kinds of operation in a training step."""
+    if spec.framework == "keras":
+        step = trainer._train_step.get_concrete_function((batch, np.zeros((), np.float32)))
+        return {op.type for op in step.graph.get_operations()}
+    from torch.utils._python_dispatch import TorchDispatchMode
+
+    names = set()
+
+    class Naming(TorchDispatchMode):
+        def __torch_dispatch__(self, function, _types, args=(), kwargs=None):
+            names.add(str(function))
+            return function(*args, **(kwargs or {}))
+
+    with Naming():
+        trainer.module.objective.rehearse(trainer.task.typical_part()[0]())
+    return names
 
 
 def wasteful_operations(trainer, batch):
@@ -97,6 +119,54 @@ def wasteful_operations(trainer, batch):
         if (op.type.startswith("BatchMatMul") and op.inputs[1].shape.rank == 2)
         or (op.type == "Conv2D" and op.inputs[1].shape[0] > 7)
     ]
+
+
+def rates_uploaded_by_steps(trainer, spec):
+    """Of eight steps on the schedule, and of three at a rate that the feed could not foresee."""
+    import threading
+
+    import tensorflow as tf
+
+    uploads, real = [], tf.identity
+
+    def identity(value, *rest, **named):
+        if isinstance(value, np.ndarray) and not value.ndim:
+            uploads.append((threading.current_thread() is threading.main_thread(), float(value)))
+        return real(value, *rest, **named)
+
+    rates = [learning_rate(spec, step) for step in range(8)]
+    with patch.object(tf, "identity", identity):
+        feed = trainer.task.train_feed()
+        trainer.fit(Step(next(feed), lr) for lr in (*rates, 0.5, 0.5, 0.5))
+        feed.close()
+    return len(set(rates)), [lr for is_in_step, lr in uploads if is_in_step]
+
+
+def communication(spec):
+    """What a strategy over two nodes is told to use, for each kind of device."""
+    from suite.trainers.keras import parallel
+
+    asked = {}
+    for kind in ("cuda", "cpu"):
+        with (
+            patch("tensorflow.distribute.MultiWorkerMirroredStrategy", autospec=True) as strategy,
+            patch.object(parallel, "peers", list),
+            patch.dict("os.environ"),
+        ):
+            parallel.strategy_for(replace(spec, nodes=2, device=replace(spec.device, kind=kind)))
+        asked[kind] = strategy.call_args.kwargs["communication_options"].implementation.name
+    return asked
+
+
+def evaluation_that_xla_lacks(trainer):
+    """What is observed after a step, and after an evaluation that calls into Python."""
+    import tensorflow as tf
+
+    trainer.fit([Step(trainer.task.throwaway_batch(training=True), 0.0)])
+    before, objective = trainer.observe()["compiled"], trainer.module.objective
+    objective.predict = lambda batch: tf.numpy_function(np.copy, [batch.labels], tf.int64)
+    outputs = trainer.predict(trainer.task.throwaway_batches(training=False))
+    return before, len(outputs), trainer.observe()
 
 
 def conv3d_flops():
@@ -160,11 +230,19 @@ def main(folder):
         trainer_class.claim_device(spec, 1)
         if file.stem == "keras_gpu":
             seen = claim_fake_gpu(trainer_class, spec)
+        elif file.stem == "keras_rates":
+            seen = rates_uploaded_by_steps(trainer_class(spec, 1), spec)
+        elif file.stem == "keras_nccl":
+            seen = communication(spec)
+        elif file.stem == "keras_xla_evaluation":
+            seen = evaluation_that_xla_lacks(trainer_class(spec, 1))
         elif file.stem == "keras_conv3d":
             seen = conv3d_flops()
         elif file.stem.startswith("contract_"):
             try:
-                seen = contract(trainer_class(spec, 1), spec)
+                seen = contract(
+                    trainer_class(spec, 1), spec, file.stem.endswith(("tuned", "stock"))
+                )
             except Exception:
                 seen = {"error": traceback.format_exc()}
         elif file.stem == "timing":

@@ -4,6 +4,7 @@ import pickle
 import sys
 from pathlib import Path
 
+from suite.core.device import PRECISION_FACTS
 from suite.core.imports import load
 from suite.core.protocols import Step
 from suite.core.ranks import process_number
@@ -33,7 +34,11 @@ def trained(trainer, spec):
         if spec.prepared.eval_samples:
             seen["score"] = evaluate()
         seen["updated"] = export(trainer.net)
-        yield Step(next(feed), spec.peak_lr)  # training goes on after an evaluation
+        yield Step(batch := next(feed), spec.peak_lr)  # training goes on after an evaluation
+        if spec.framework == "keras" and spec.ranks > spec.processes and hasattr(batch, "labels"):
+            seen["shares"] = [(share.device[-5:], len(share)) for share in batch.images.values]
+            step = trainer._train_step.get_concrete_function((batch, trainer._inputs.rate(0.0)))
+            seen["step_operations"] = {op.type for op in step.graph.get_operations()}
 
     trainer.fit(steps())
     return seen
@@ -68,9 +73,9 @@ def main(folder):
     for file, spec in zip(files, specs, strict=True):
         print(file, flush=True)
         if spec.framework == "keras":
-            from suite.trainers.keras.device import _POLICIES, keras
+            import keras
 
-            keras.config.set_dtype_policy(_POLICIES[spec.precision])
+            keras.config.set_dtype_policy(PRECISION_FACTS[spec.precision].keras_policy)
         seen = trained(trainer_class(spec, 1), spec)
         file.with_suffix(f".{process_number()}.pickle").write_bytes(pickle.dumps(seen))
 

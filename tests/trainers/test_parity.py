@@ -47,6 +47,9 @@ CASES = {
     "tf32": (*_SGD, "precision=tf32"),
     "keras_gpu": _SGD,
     "keras_conv3d": _SGD,
+    "keras_nccl": _SGD,
+    "keras_rates": (*_SGD, "recipe.schedule=cosine"),
+    "keras_xla_evaluation": (*_SGD, "compile=true"),
     "keras_xla": (*_SGD, "compile=true", "accumulate=2", "precision=fp16", _EMULATE),
     "keras_xla_fallback": (
         *_SGD,
@@ -166,6 +169,20 @@ def test_a_model_that_xla_cannot_compile_trains_uncompiled_and_says_so(seen):
     assert not fallen_back["observed"]["compiled"]
     assert fallen_back["observed"]["compile_fallback"]
     assert distance(fallen_back["updated"][1], exact["updated"][1], exact["initial"]) < 1e-5
+
+
+def test_an_evaluation_that_xla_cannot_compile_falls_back_too(seen):
+    ((was_compiled, outputs, observed),) = seen("keras_xla_evaluation")
+    assert (was_compiled, outputs, observed["compiled"]) == (True, 1, False)
+    assert observed["compile_fallback"]
+
+
+def test_keras_steps_upload_no_rate_that_the_feed_could_foresee(seen):
+    assert seen("keras_rates") == [(8, [0.5])]
+
+
+def test_keras_asks_for_nccl_between_nodes_with_gpus(seen):
+    assert seen("keras_nccl") == [{"cuda": "NCCL", "cpu": "RING"}]
 
 
 def test_keras_claims_a_card_without_reserving_all_its_memory(seen):

@@ -125,7 +125,20 @@ def test_two_ranks_reach_the_weights_and_the_score_of_one(seen, strategy, case):
         assert distance(rank["updated"], one["updated"], one["initial"]) < 1e-4
         assert rank["score"] == one["score"]
         assert rank["score"][1] == 360
-        assert (rank["flops"], rank["observed"]) == (one["flops"], one["observed"])
+        transport = "gloo" if strategy in ("ddp", "fsdp") else "ring"
+        # PyTorch has no fused SGD for sharded weights.
+        step = (
+            {"optimizer_step": "unfused"} if (strategy, case) == ("fsdp", "clipped_parts") else {}
+        )
+        expected = {**one["observed"], "transport": transport, **step}
+        assert (rank["flops"], rank["observed"]) == (one["flops"], expected)
+
+
+@pytest.mark.system
+def test_the_feed_puts_each_replicas_rows_on_its_device_before_the_step(seen):
+    _, (process,) = seen("mirrored", "adamw")
+    assert process["shares"] == [("CPU:0", 28), ("CPU:1", 28)]
+    assert "Split" not in process["step_operations"]
 
 
 @pytest.mark.system

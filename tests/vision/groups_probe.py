@@ -6,13 +6,13 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from suite.trainers.keras.kernels import use_cpu_kernels
+from suite.trainers.keras.kernels import split_groups_if_needed
 from suite.trainers.keras.nets.layers import Conv
 
 if __name__ == "__main__":
     images, layer = keras.Input((6, 6, 8)), Conv("conv", 8, 3, 2, groups=4)
     net = keras.Model(images, layer(images))
-    use_cpu_kernels(net)
+    split_groups_if_needed(net)
     draw = np.random.default_rng(0)
     layer.kernel.assign(draw.normal(size=layer.kernel.shape))
     gradients = tf.function(lambda x: tf.gradients(net(x) ** 2, [x, layer.kernel.value]))

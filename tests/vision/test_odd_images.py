@@ -15,7 +15,7 @@ from suite.core.errors import Refusal
 from suite.data.image.opening import inspect_image, open_rgb
 from suite.data.splits import FileSplit
 from suite.tasks.image_classification import ImageClassification
-from suite.trainers.lightning import feed
+from suite.trainers.lightning import device_jpeg, feed
 from tests.support.images import class_folders, picture
 from tests.support.specs import staged_spec
 
@@ -70,6 +70,7 @@ def folder_of(root, files):
 
 ROUTES = [("decoded", feed.HostLoader(CPU, 16)), ("jpeg", feed.HostLoader(CPU, 16))]
 ROUTES += [("jpeg", feed.DeviceLoader(CPU, 16, 0))]
+ROUTES[-1][1].decode_on_device()
 
 
 @pytest.mark.parametrize(("feed_name", "loader"), ROUTES)
@@ -87,10 +88,10 @@ def test_a_photograph_of_200_megapixels_loads_by_every_route(tmp_path):
 
 
 def test_a_huge_image_is_shrunk_before_it_reaches_the_device(tmp_path, monkeypatch):
-    monkeypatch.setattr(feed, "MAX_DEVICE_PIXELS", 48 * 40 // 4)
+    monkeypatch.setattr(device_jpeg, "MAX_DEVICE_PIXELS", 48 * 40 // 4)
     words = ("dataset=imagenette", f"dataset.path={class_folders(tmp_path / 'set')}")
     files = FileSplit(Path(staged_spec(*words, "dataset.feed=jpeg").data.directory), "train")
-    assert feed._file_or_pixels(files, 0).shape == (3, 20, 24)
+    assert device_jpeg._file_or_pixels(files, 0).shape == (3, 20, 24)
 
 
 def test_an_image_past_the_limit_is_refused_by_its_header():

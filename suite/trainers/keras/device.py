@@ -6,24 +6,22 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from suite.core.device import PRECISION_FACTS
 from suite.core.spec import TrialSpec
 from suite.trainers.keras.backends import Backend, backend_class
-
-_POLICIES = {
-    "fp32": "float32",
-    "tf32": "float32",
-    "fp16": "mixed_float16",
-    "bf16": "mixed_bfloat16",
-}
+from suite.trainers.tuning import check_tuning
 
 
 def claim_device(spec: TrialSpec, threads: int) -> dict[str, Any]:
+    """Returns what it found, for the result's `observed`."""
+    check_tuning(spec)
+    facts = PRECISION_FACTS[spec.precision]
     tf.config.threading.set_intra_op_parallelism_threads(threads)
     found = backend_class(spec).claim(spec)
     # Off, it also makes a TPU compute fp32 products in full.
-    tf.config.experimental.enable_tensor_float_32_execution(spec.precision == "tf32")
+    tf.config.experimental.enable_tensor_float_32_execution(facts.allows_tf32)
     keras.config.set_image_data_format("channels_last")
-    keras.config.set_dtype_policy(_POLICIES[spec.precision])
+    keras.config.set_dtype_policy(facts.keras_policy)
     libraries = {
         "python": platform.python_version(),
         "tensorflow": tf.__version__,

@@ -12,10 +12,19 @@ from suite.trainers.small_maps import patches
 
 
 def use_cpu_kernels(net: keras.Model) -> None:
+    """Turns each convolution with a tiny output into a matrix product."""
     for layer in net.layers:
         if type(layer) is Conv and layer.is_dense and layer.is_centred:
             layer.small_map_kernel = bool(patches(layer.input.shape[1], layer.size, layer.stride))
-        elif isinstance(layer, Conv) and layer.groups > 1:
+
+
+def split_groups_if_needed(net: keras.Model) -> None:
+    """Where TensorFlow has no CPU gradient for a grouped convolution, takes a group at a time.
+
+    `kernels=stock` needs this too, or such a network could not train at all.
+    """
+    for layer in net._flatten_layers():
+        if isinstance(layer, Conv) and layer.groups > 1:
             layer.group_by_group = not _has_grouped_gradient()
 
 

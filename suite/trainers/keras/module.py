@@ -26,31 +26,17 @@ class Module(keras.Model):
         )
 
     def train_step(self, data: tuple[Any, tf.Tensor]) -> None:
+        """Takes a batch that is dealt to the replicas already, and the learning rate."""
         batch, lr = data
         for optimizer in self.optimizers:
             optimizer.learning_rate = lr
         if self.is_distributed:
-            self.strategy.run(self._update, (self._dealt_to_replicas(batch),))
+            self.strategy.run(self._update, (batch,))
         else:
             self._update(batch)
 
     def _update(self, batch: Any) -> None:
         self.loss_sum.assign_add(self.objective.update(batch, *self.optimizers))
-
-    def _dealt_to_replicas(self, batch: Any) -> Any:
-        replicas, axis = len(self.strategy.extended.worker_devices), self.objective.row_axis
-        if replicas == 1:
-            return batch
-
-        def dealt(rows: tf.Tensor | None) -> Any:
-            if rows is None:
-                return None
-            shares = tf.split(rows, replicas, axis)
-            return self.strategy.experimental_distribute_values_from_function(
-                lambda context: shares[context.replica_id_in_sync_group % replicas]
-            )
-
-        return tf.nest.map_structure(dealt, batch)
 
     def predict_step(self, data: Any) -> Any:
         return self.objective.predict(data)

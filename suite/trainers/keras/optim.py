@@ -9,6 +9,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from suite.core.device import PRECISION_FACTS
 from suite.core.spec import Recipe, TrialSpec
 from suite.trainers.initial import INITIAL_LOSS_SCALE, LOSS_SCALE_GROWTH_STEPS
 
@@ -137,7 +138,7 @@ def _is_matrix(variable: tf.Variable) -> bool:
 
 def build_optimizer(spec: TrialSpec, variables: list[Any]) -> keras.optimizers.Optimizer:
     optimizer = RecipeOptimizer(spec.recipe)
-    if spec.precision == "fp16":
+    if PRECISION_FACTS[spec.precision].scales_loss:
         optimizer = keras.optimizers.LossScaleOptimizer(
             optimizer, INITIAL_LOSS_SCALE, LOSS_SCALE_GROWTH_STEPS
         )

@@ -26,7 +26,17 @@ def strategy_for(spec: TrialSpec) -> tf.distribute.Strategy:
         return tf.distribute.MirroredStrategy()
     task = {"type": "worker", "index": process_number()}
     os.environ["TF_CONFIG"] = json.dumps({"cluster": {"worker": peers()}, "task": task})
-    return tf.distribute.MultiWorkerMirroredStrategy()
+    # Left at AUTO, even GPUs would exchange their gradients through the hosts, over a gRPC ring.
+    choices = tf.distribute.experimental.CommunicationImplementation
+    chosen = choices.NCCL if spec.found_device.kind in ("cuda", "rocm") else choices.RING
+    options = tf.distribute.experimental.CommunicationOptions(implementation=chosen)
+    return tf.distribute.MultiWorkerMirroredStrategy(communication_options=options)
+
+
+def transport_of(strategy: tf.distribute.Strategy) -> str:
+    """What carries the gradients, as the strategy settled it: nccl, ring, or xla on a TPU."""
+    options = getattr(strategy.extended, "_communication_options", None)
+    return str(options.implementation.name).lower() if options else "xla"
 
 
 def summed_over_replicas(gradients: list[tf.Tensor]) -> list[tf.Tensor]:

@@ -11,7 +11,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from functools import partial
-from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -31,13 +30,16 @@ from suite.measure.state import State
 from suite.trainers.counting import FlopCount
 from suite.trainers.initial import initial_weights
 from suite.trainers.keras.device import backend_for, claim_device, tf32_switches
+from suite.trainers.keras.feed import StepInputs
 from suite.trainers.keras.flops import flops_by_type
+from suite.trainers.keras.kernels import split_groups_if_needed
 from suite.trainers.keras.module import Module
 from suite.trainers.keras.objectives.base import BaseObjective
 from suite.trainers.keras.optim import zero_state
-from suite.trainers.keras.parallel import Peers, strategy_for
+from suite.trainers.keras.parallel import Peers, strategy_for, transport_of
 from suite.trainers.keras.state import restore, state_of
 from suite.trainers.keras.weights import load_weights, weight_shapes
+from suite.trainers.tuning import choosing_kernels
 
 
 def build_objective(spec: TrialSpec) -> BaseObjective:
@@ -55,21 +57,27 @@ class KerasTrainer:
         self._spec, self._backend = spec, backend_for(spec)
         self._strategy = self._backend.strategy() or strategy_for(spec)
         keras.utils.set_random_seed(own_seed(spec.seed))
-        with self._strategy.scope():
+        with self._strategy.scope(), choosing_kernels(spec):
             self._objective = self.build_objective(spec)
             self.net = self._objective.net
             if spec.found_device.kind == "cpu":
-                self._objective.tune_for_cpu()
+                split_groups_if_needed(self.net)
+                if spec.kernels == "tuned":
+                    self._objective.tune_for_cpu()
             self.module = Module(spec, self._objective)
         self._peers = Peers(self._strategy, self.net, spec.processes)
         self.gather, self.exchange = self._peers.gather, self._peers.exchange
-        loader = self._objective.loader(self._backend.device)
+        self._inputs = StepInputs(self._strategy, self._backend.device, self._objective.row_axis)
+        loader = self._objective.loader(self._inputs.batch_device)
         self._tasks = [load(spec.task.batches)(phase, loader, threads) for phase in spec.phases]
+        for task, phase in zip(self._tasks, spec.phases, strict=True):
+            task.finish_batch = partial(self._inputs.ahead_of_step, phase)
         self.task, *self.later_tasks = self._tasks
         self._flops = FlopCount(self._count_flops, self._objective.as_published)
         self.flops_per_sample = self._flops.per_sample
         self._load_initial_weights()
 
+        self._is_rehearsing = True  # once the clock runs, the trial must stay what it was
         self._compile_fallback: str | None = None
         if spec.compile and not self._objective.can_use_xla:
             self._compile_fallback = f"{spec.model.name} uses operations that XLA lacks"
@@ -103,23 +111,34 @@ class KerasTrainer:
         self._objective.reset()
 
     def fit(self, steps: Iterable[Step]) -> None:
-        for number, (batch, lr) in enumerate(steps):
-            data = (batch, np.asarray(lr, np.float32))
-            try:
-                self._train_step(data)
-            except tf.errors.OpError as error:
-                if number or not self._compiled or is_out_of_memory(error):
-                    raise
-                traceback.print_exc()
-                self._compile_fallback = f"{type(error).__name__}: {error.message.strip()[-200:]}"
-                self._trace(xla=False)
-                self._train_step(data)
+        for batch, lr in steps:
+            # The feed has usually done both already; throw-away batches do not come through it.
+            data = (self._inputs.dealt(batch), self._inputs.rate(lr))
+            self._with_fallback(self._train, data)
+
+    def _train(self, data: tuple[Any, tf.Tensor]) -> None:
+        self._train_step(data)
+
+    def _predict(self, number: int, batch: Any) -> Any:
+        """A process's devices take the batches in turn."""
+        return self._predict_steps[number % len(self._predict_steps)](batch)
+
+    def _with_fallback(self, work: Callable[..., Any], *arguments: Any) -> Any:
+        """If compiled work fails before the clock starts, the whole trial runs uncompiled."""
+        try:
+            return work(*arguments)
+        except tf.errors.OpError as error:
+            if not (self._compiled and self._is_rehearsing) or is_out_of_memory(error):
+                raise
+            traceback.print_exc()
+            self._compile_fallback = f"{type(error).__name__}: {error.message.strip()[-200:]}"
+        self._trace(xla=False)
+        return work(*arguments)
 
     def predict(self, batches: Iterable[Any]) -> list[Any]:
         if self.module.is_distributed:
             self._peers.average_statistics()
-        # A process's devices take the batches in turn.
-        outputs = [step(batch) for batch, step in zip(batches, cycle(self._predict_steps))]
+        outputs = [self._with_fallback(self._predict, *numbered) for numbered in enumerate(batches)]
         return in_dealt_order(self.gather(tf.nest.map_structure(np.asarray, outputs)))
 
     def sync(self) -> None:
@@ -134,6 +153,7 @@ class KerasTrainer:
         return loss_sum
 
     def reset(self) -> None:
+        self._is_rehearsing = False
         self._load_initial_weights()
         for optimizer in self.module.optimizers:
             zero_state(optimizer)
@@ -159,6 +179,8 @@ class KerasTrainer:
             "onednn": os.environ.get("TF_ENABLE_ONEDNN_OPTS", "default"),
             "params": sum(math.prod(variable.shape) for variable in learned),
             "trainable_params": sum(math.prod(v.shape) for v in self.net.trainable_variables),
+            **({"jpeg_route": "host"} if self._spec.prepared.feed == "jpeg" else {}),
+            **({"transport": transport_of(self._strategy)} if self._spec.ranks > 1 else {}),
         }
 
     def _count_flops(self, phase: int) -> tuple[Counter[str], int]:

@@ -11,9 +11,9 @@ from suite.hardware import cpu
 _MOST_ERROR = 1e-3  # of a sum of 256 products: about 1e-5 in fp32, and 0.1 from bf16 operands
 
 
-def choose_library(isa: str | None) -> str:
+def choose_library(isa: str | None, kernels: str = "tuned") -> str:
     """Sets it for the process, and gives its name."""
-    gains = cpu.is_amd_with_avx512(isa=isa)
+    gains = kernels == "tuned" and cpu.is_amd_with_avx512(isa=isa)
     use_onednn(gains)
     if gains and _keeps_fp32():
         return "onednn"

@@ -20,7 +20,7 @@ class LazyAdam(torch.optim.Optimizer):
 
     def __init__(self, groups: Iterable[dict[str, Any]], recipe: Recipe, fused: bool) -> None:
         super().__init__(groups, {"lr": recipe.lr})
-        self._recipe, self._fused = recipe, fused
+        self._recipe, self.fused = recipe, fused
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
@@ -33,7 +33,7 @@ class LazyAdam(torch.optim.Optimizer):
 
     def _update(self, weight: torch.Tensor, gradient: torch.Tensor, group: dict[str, Any]) -> None:
         if not (state := self.state[weight]):
-            state["step"] = torch.zeros((), device=weight.device if self._fused else "cpu")
+            state["step"] = torch.zeros((), device=weight.device if self.fused else "cpu")
             state["exp_avg"], state["exp_avg_sq"] = (
                 torch.zeros_like(weight),
                 torch.zeros_like(weight),
@@ -63,7 +63,7 @@ class LazyAdam(torch.optim.Optimizer):
     ) -> None:
         adam(
             [weight], [gradient], [mean], [square], [], [step],
-            fused=self._fused, amsgrad=False, maximize=False,
+            fused=self.fused, amsgrad=False, maximize=False,
             lr=group["lr"], weight_decay=group["weight_decay"],
             beta1=self._recipe.momentum, beta2=self._recipe.beta2, eps=self._recipe.eps,
         )  # fmt: skip

@@ -1,13 +1,14 @@
 """The one LightningModule. Its objective owns the update."""
 
 import traceback
+from collections.abc import Callable
 from contextlib import nullcontext
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch.nn.parallel import DistributedDataParallel
 
-from suite.core.errors import is_out_of_memory
+from suite.core.errors import Unsupported, is_out_of_memory
 from suite.core.protocols import Step
 from suite.core.spec import TrialSpec
 from suite.trainers.lightning.backends import backend_for
@@ -15,6 +16,9 @@ from suite.trainers.lightning.library import pl
 from suite.trainers.lightning.objectives.base import BaseObjective
 from suite.trainers.lightning.optim import build_optimizer, clip_gradients
 from suite.trainers.lightning.parallel import is_sharded, shard
+from suite.trainers.tuning import first_line, refusal
+
+T = TypeVar("T")
 
 
 class Module(pl.LightningModule):
@@ -28,7 +32,7 @@ class Module(pl.LightningModule):
         self.register_buffer("loss_sum", torch.zeros(()), persistent=False)
         self.compiled = spec.compiles
         self.compile_fallback: str | None = None
-        self._has_stepped = False
+        self.is_rehearsing = True  # once the clock runs, the trial must stay what it was
         self._optimizers: list[Any] = []
         if self.compiled:
             objective.use_compiler(self.backend.compile)
@@ -41,7 +45,11 @@ class Module(pl.LightningModule):
         # PyTorch has no fused SGD for sharded weights.
         is_plain = is_sharded(self._spec) and self._recipe.optimizer == "sgd"
         fused = self.backend.fuses_optimizer and not is_plain
-        return [build_optimizer(m, self._recipe, fused) for m in self.objective.trained_modules()]
+        compiled = self._spec.tuning.compiled_optimizer
+        return [
+            build_optimizer(module, self._recipe, fused, compiled)
+            for module in self.objective.trained_modules()
+        ]
 
     def on_train_start(self) -> None:
         found = self.optimizers()
@@ -53,18 +61,25 @@ class Module(pl.LightningModule):
         return Step(batch.batch(), batch.lr)
 
     def training_step(self, step: Step, _index: int) -> None:
+        self.backend.begin_step()
+        self.with_fallback(self._update, step)
+
+    def with_fallback(self, work: Callable[[Any], T], argument: Any) -> T:
+        """If compiled work fails before the clock starts, the whole trial runs uncompiled."""
         try:
-            self._update(step)
+            return work(argument)
         except Exception as error:
-            if self._has_stepped or not self.compiled or is_out_of_memory(error):
+            has_other_cause = isinstance(error, Unsupported) or is_out_of_memory(error)
+            if has_other_cause or not (self.compiled and self.is_rehearsing):
                 raise
             traceback.print_exc()
-            self.compiled = False
-            self.compile_fallback = f"{type(error).__name__}: {str(error).strip()}".splitlines()[0]
-            self.objective.use_compiler(lambda function: function)
-            self.objective.zero_grad()
-            self._update(step)
-        self._has_stepped = True
+            if self._spec.tuning.cuda_graphs:
+                cause = f"needs the compiler, which failed ({first_line(error)})"
+                raise refusal("cuda_graphs=true", cause) from error
+            self.compiled, self.compile_fallback = False, first_line(error)
+        self.objective.use_compiler(lambda function: function)
+        self.objective.zero_grad()
+        return work(argument)
 
     def _update(self, step: Step) -> None:
         for optimizer in self._optimizers:

@@ -1,15 +1,17 @@
-"""The recipe's optimizer, fused."""
+"""The recipe's optimizer: fused, or compiled."""
 
 import torch
 
 from suite.core.spec import Recipe
+from suite.trainers.lightning.compiled_optimizer import CompiledOptimizer
 from suite.trainers.lightning.layerwise import Lamb, Lars
 from suite.trainers.lightning.lazy_adam import LazyAdam
 
 
 def build_optimizer(
-    net: torch.nn.Module, recipe: Recipe, fused: bool = True
+    net: torch.nn.Module, recipe: Recipe, fused: bool = True, compiled: bool = False
 ) -> torch.optim.Optimizer:
+    """For the weights of `net` that train, with matrices and vectors in a group each."""
     trained = [parameter for parameter in net.parameters() if parameter.requires_grad]
     groups = [
         {
@@ -20,6 +22,8 @@ def build_optimizer(
         for is_matrix in (True, False)
         if (parameters := [p for p in trained if (p.ndim > 1) == is_matrix])
     ]
+    if compiled:
+        return CompiledOptimizer(groups, recipe)
     if recipe.optimizer in ("lars", "lamb"):
         return (Lars if recipe.optimizer == "lars" else Lamb)(groups, recipe)
     if recipe.optimizer == "lazy_adam":
@@ -30,6 +34,16 @@ def build_optimizer(
     return torch.optim.SGD(
         groups, recipe.lr, recipe.momentum, nesterov=recipe.nesterov, fused=fused
     )
+
+
+def step_kind(optimizer: torch.optim.Optimizer) -> str:
+    """How it computes an update, for the result's `observed`: compiled, fused or unfused."""
+    if isinstance(optimizer, CompiledOptimizer):
+        return "compiled"
+    is_fused = (
+        optimizer.fused if isinstance(optimizer, LazyAdam) else optimizer.defaults.get("fused")
+    )
+    return "fused" if is_fused else "unfused"
 
 
 def clip_gradients(

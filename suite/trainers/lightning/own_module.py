@@ -17,6 +17,7 @@ from suite.trainers import own
 from suite.trainers.lightning.module import Module
 from suite.trainers.lightning.objectives.base import BaseObjective
 from suite.trainers.lightning.own_steps import OwnSteps
+from suite.trainers.tuning import refusal
 
 _HONOURED = {"configure_model", "configure_optimizers", "lr_scheduler_step"}
 
@@ -41,6 +42,9 @@ class OwnModule(Module):
         for steps in self._steps:
             steps.view.real = self.trainer
             if self._has_optimizers:
+                if self._spec.tuning.compiled_optimizer:
+                    cause = "compiles the recipe's optimizer, and this module configures its own"
+                    raise refusal("compiled_optimizer=true", cause)
                 with refusing_faults(Unsupported, "configure_optimizers fails"):
                     return steps.own.configure_optimizers()
         return super().configure_optimizers()

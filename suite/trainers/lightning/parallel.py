@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import distributed
 
+from suite.core.device import PRECISION_FACTS
 from suite.core.errors import Unsupported
 from suite.core.ranks import PEER_TIMEOUT_S
 from suite.core.spec import TrialSpec
@@ -34,7 +35,8 @@ def strategy_for(spec: TrialSpec, objective: BaseObjective, has_idle_weights: bo
             broadcast_buffers=False,  # batch-norm statistics are averaged before an evaluation
             find_unused_parameters=has_idle_weights or takes_turns,
         )
-    if takes_turns or spec.precision == "fp16" or spec.recipe.optimizer in ("lars", "lamb"):
+    scales_loss = PRECISION_FACTS[spec.precision].scales_loss
+    if takes_turns or scales_loss or spec.recipe.optimizer in ("lars", "lamb"):
         raise Unsupported(
             "strategy=fsdp takes one network, trained with SGD or Adam in fp32, tf32 or bf16. "
             "Type strategy=ddp."
@@ -106,6 +108,10 @@ class Peers:
         by_rank = self.gather([buffer.cpu().numpy() for buffer in statistics])
         for buffer, *values in zip(statistics, *by_rank, strict=True):
             buffer.copy_(torch.from_numpy(np.mean(values, axis=0)))
+
+    def transport(self) -> str:
+        """The library that carries the gradients, such as nccl or gloo."""
+        return "xla" if self._device.type == "xla" else str(distributed.get_backend())
 
     def exchange(self) -> Callable[[], object] | None:
         if self._device.type == "xla":

@@ -11,6 +11,7 @@ from typing import Any
 import torch
 from torch.utils._pytree import tree_map
 
+from suite.core.device import PRECISION_FACTS
 from suite.core.imports import load
 from suite.core.protocols import Step
 from suite.core.ranks import own_seed
@@ -27,10 +28,11 @@ from suite.trainers.lightning.flops import FlopsByType
 from suite.trainers.lightning.library import LightningEnvironment, pl
 from suite.trainers.lightning.module import Module
 from suite.trainers.lightning.objectives.base import BaseObjective
-from suite.trainers.lightning.optim import zero_state
+from suite.trainers.lightning.optim import step_kind, zero_state
 from suite.trainers.lightning.parallel import Peers, is_sharded, strategy_for, whole_weights
 from suite.trainers.lightning.state import restore, state_of
 from suite.trainers.lightning.weights import load_weights, weight_shapes
+from suite.trainers.tuning import check_tuning, choosing_kernels
 
 
 class _Sized:
@@ -81,9 +83,11 @@ class LightningTrainer:
 
     def __init__(self, spec: TrialSpec, threads: int) -> None:
         self._spec = spec
-        self._objective = objective = self.build_objective(spec)
+        check_tuning(spec)
+        with choosing_kernels(spec):
+            self._objective = objective = self.build_objective(spec)
         self.net = objective.net
-        if spec.found_device.kind == "cpu":
+        if spec.found_device.kind == "cpu" and spec.kernels == "tuned":
             objective.tune_for_cpu()
         self.module = self.module_class(spec, objective)
         self._backend = self.module.backend
@@ -91,6 +95,7 @@ class LightningTrainer:
         self._loader = objective.loader(self._device)
         self._tasks = [load(spec.task.batches)(p, self._loader, threads) for p in spec.phases]
         self.task, *self.later_tasks = self._tasks
+        self._loader.prepare(spec, self._tasks)
         self._flops = FlopCount(self._count_flops, self._objective.as_published)
         self.flops_per_sample = self._flops.per_sample
         self._load_initial_weights()
@@ -98,7 +103,7 @@ class LightningTrainer:
         self.gather, self.exchange = self._peers.gather, self._peers.exchange
 
         self._scaler = None
-        if spec.precision == "fp16":
+        if PRECISION_FACTS[spec.precision].scales_loss:
             self._scaler = torch.amp.GradScaler(
                 self._device.type, INITIAL_LOSS_SCALE, growth_interval=LOSS_SCALE_GROWTH_STEPS
             )
@@ -151,7 +156,7 @@ class LightningTrainer:
             self._trainer.precision_plugin.forward_context(),
         ):
             for pending in batches:
-                outputs.append(self._objective.predict(pending()))
+                outputs.append(self.module.with_fallback(self._objective.predict, pending()))
                 self._backend.end_step()
         self._objective.train()
         outputs = tree_map(_on_host, outputs)
@@ -172,6 +177,7 @@ class LightningTrainer:
         return loss_sum
 
     def reset(self) -> None:
+        self.module.is_rehearsing = False
         self._load_initial_weights()
         for optimizer in self._trainer.optimizers:
             zero_state(optimizer)
@@ -198,6 +204,11 @@ class LightningTrainer:
             "layout": layout if any(parameter.ndim == 4 for parameter in parameters) else None,
             "params": sum(parameter.numel() for parameter in parameters),
             "trainable_params": sum(p.numel() for p in parameters if p.requires_grad),
+            "optimizer_step": step_kind(self._trainer.optimizers[0]),
+            **({"jpeg_route": "host"} if self._spec.prepared.feed == "jpeg" else {}),
+            **self._loader.observe(),
+            **self._backend.observe(),
+            **({"transport": self._peers.transport()} if self._spec.ranks > 1 else {}),
         }
 
     def _count_flops(self, phase: int) -> tuple[Counter[str], int]:
@@ -218,7 +229,8 @@ class LightningTrainer:
     def device_memory_gb(self) -> float | None:
         if (peak_bytes := self._backend.peak_memory_bytes()) is None:
             return None
-        # Resident data is a convenience of large cards, not a need of the workload.
+        # Resident data is a convenience of large cards, not a need of the workload. It is uploaded
+        # before the rehearsal, so every peak holds it.
         return float(peak_bytes - self._loader.resident_bytes) / BYTES_PER_GB
 
     @contextmanager

@@ -22,6 +22,7 @@ from suite.trainers.initial import initial_weights
 from suite.trainers.slide import dense
 from suite.trainers.slide.learner import Learner
 from suite.trainers.slide.net import XcMlp
+from suite.trainers.tuning import check_tuning
 
 # Set by `isa`, or by the user's shell: some machines need OpenBLAS told which processor they are.
 _KERNEL_VARIABLES = {"numba": "NUMBA_CPU_NAME", "openblas": "OPENBLAS_CORETYPE"}
@@ -30,6 +31,7 @@ _KERNEL_VARIABLES = {"numba": "NUMBA_CPU_NAME", "openblas": "OPENBLAS_CORETYPE"}
 class SlideTrainer:
     @staticmethod
     def claim_device(spec: TrialSpec, threads: int) -> dict[str, Any]:
+        check_tuning(spec)
         numba.set_num_threads(threads)
         libraries = {
             "python": platform.python_version(),

@@ -11,6 +11,7 @@ import keras
 import tensorflow as tf
 
 from suite.trainers.keras.weights import Shared, shared
+from suite.trainers.tuning import builds_tuned_kernels
 
 _HIDDEN = -1e9
 
@@ -63,6 +64,8 @@ def use_lean_attention(net: keras.Layer) -> None:
     Keras's own broadcasts the mask to every head and selects by it, forwards and backwards, and
     with dropout takes the softmax in half precision.
     """
+    if not builds_tuned_kernels():
+        return
     for layer in net._flatten_layers():
         if isinstance(layer, keras.layers.MultiHeadAttention):
             layer._compute_attention = partial(_attend, layer)

@@ -16,6 +16,7 @@ from suite.trainers.keras.nets.attention import (
 from suite.trainers.keras.nets.hub import keras_hub
 from suite.trainers.keras.nets.products import use_flat_products
 from suite.trainers.keras.weights import Shared, joined, layer_weights, shared
+from suite.trainers.tuning import builds_tuned_kernels
 
 _GELU_SLOPE = 2 * math.sqrt(2 / math.pi)
 
@@ -43,8 +44,9 @@ class Gpt2(keras.Model):
         )
         use_lean_attention(self.backbone)
         use_flat_products(self.backbone)
-        for block in self.backbone.transformer_layers:
-            block._feedforward_intermediate_dense.activation = _gelu
+        if builds_tuned_kernels():
+            for block in self.backbone.transformer_layers:
+                block._feedforward_intermediate_dense.activation = _gelu
         self.built = True
 
     def call(self, ids: tf.Tensor, training: bool = False) -> tf.Tensor:

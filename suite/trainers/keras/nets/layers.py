@@ -8,6 +8,7 @@ import tensorflow as tf
 
 from suite.core.spec import Recipe
 from suite.trainers.small_maps import patches
+from suite.trainers.tuning import builds_tuned_kernels
 
 
 class Conv(keras.layers.Layer):
@@ -34,6 +35,7 @@ class Conv(keras.layers.Layer):
         self.has_bias, self.dilation, self.span = bias, dilation, dilation * (size - 1) + 1
         self.padding = self.span // 2 if padding is None else padding
         self.groups, self.small_map_kernel, self.group_by_group = groups, False, False
+        self.tile_kernel = self.is_tiling and builds_tuned_kernels()
 
     @property
     def is_centred(self) -> bool:
@@ -83,7 +85,7 @@ class Conv(keras.layers.Layer):
             matrix = tf.reshape(kernel, (-1, self.filters))
             output = tf.reshape(pixels, (-1, matrix.shape[0])) @ matrix
             return tf.reshape(output, (-1, small.output_side, small.output_side, self.filters))
-        if self.is_tiling and not any(side is None or side % self.size for side in x.shape[1:3]):
+        if self.tile_kernel and not any(side is None or side % self.size for side in x.shape[1:3]):
             return _tile_products(x, kernel)
         padding = "SAME"
         if self.stride > 1 or not self.is_centred:

@@ -12,13 +12,14 @@ import tensorflow as tf
 from suite.core.spec import Recipe
 from suite.trainers.keras.nets import recurrence, tied
 from suite.trainers.keras.weights import Shared, shared
+from suite.trainers.tuning import builds_tuned_kernels
 
 
 class LstmLanguageModel(keras.Model):
     def __init__(self, recipe: Recipe, classes: int, layers: int, width: int) -> None:
         super().__init__(autocast=False)  # of the state, which stays in float32 between steps
         self.state_shape = (2, layers, width)  # the outputs, then the cells
-        self._kernel = recurrence.unrolled
+        self._kernel = recurrence.unrolled if builds_tuned_kernels() else recurrence.stepwise
         self._dropout = keras.layers.Dropout(recipe.dropout)
         shapes: dict[str, tuple[int, ...]] = {
             "embedding.weight": (classes, width),

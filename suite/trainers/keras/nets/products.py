@@ -7,6 +7,8 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from suite.trainers.tuning import builds_tuned_kernels
+
 
 def flat_product(
     inputs: tf.Tensor, matrix: Any, bias: Any = None, *, transposed: bool = False
@@ -23,6 +25,8 @@ def use_flat_products(net: keras.Layer) -> None:
 
     Keras projects sample by sample, so a kernel's gradient is made once for each and then summed.
     """
+    if not builds_tuned_kernels():
+        return
     for layer in net._flatten_layers():
         if isinstance(layer, keras.layers.Dense):
             layer.call = partial(_project, layer, 1)

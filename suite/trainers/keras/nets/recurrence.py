@@ -33,6 +33,17 @@ def cudnn(inputs: Any, output: Any, cell: Any, weights: Weights) -> tuple[Any, A
     return outputs, cell[0]
 
 
+def stepwise(inputs: Any, output: Any, cell: Any, weights: Weights) -> tuple[Any, Any]:
+    """For `kernels=stock`: the operations of Keras's unrolled layer, with the tape's own gradient."""
+    outputs, bias = [], weights.bias_ih + weights.bias_hh
+    for step in tf.unstack(inputs):
+        gates = tf.matmul(step, weights.weight_ih, transpose_b=True) + bias
+        i, f, g, o = tf.split(gates + tf.matmul(output, weights.weight_hh, transpose_b=True), 4, 1)
+        cell = tf.sigmoid(f) * cell + tf.sigmoid(i) * tf.tanh(g)
+        outputs.append(output := tf.sigmoid(o) * tf.tanh(cell))
+    return tf.stack(outputs), cell
+
+
 def unrolled(inputs: Any, output: Any, cell: Any, weights: Weights) -> tuple[Any, Any]:
     """Only the products that must wait for the step before are taken a step at a time.
 

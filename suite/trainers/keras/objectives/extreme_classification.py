@@ -32,7 +32,8 @@ class Objective(BaseObjective):
             weight = tf.gather(weight, part["candidates"])
             bias = tf.gather(bias, part["candidates"]) + part["candidate_offsets"]
         logits = self._logits(self._hidden(part), weight, bias)
-        return _cross_entropy(logits, *(part[f"label_{n}"] for n in ("rows", "ids", "values")))
+        cross_entropy = _cross_entropy if self.spec.kernels == "tuned" else _stock_cross_entropy
+        return cross_entropy(logits, *(part[f"label_{n}"] for n in ("rows", "ids", "values")))
 
     def predict(self, batch: Tensors) -> tf.Tensor:
         weight, bias = self.net.output_weight.value, self.net.output_bias.value
@@ -67,6 +68,14 @@ def _sum(one: Any, other: Any) -> Any:
         tf.concat([one.indices, other.indices], 0),
     )
     return tf.IndexedSlices(values, rows, one.dense_shape)
+
+
+def _stock_cross_entropy(
+    logits: tf.Tensor, rows: tf.Tensor, ids: tf.Tensor, shares: tf.Tensor
+) -> tf.Tensor:
+    log_chances = tf.nn.log_softmax(tf.cast(logits, tf.float32))
+    picked = tf.gather_nd(log_chances, tf.stack([rows, ids], 1))
+    return -tf.reduce_sum(shares * picked) / logits.shape[0]
 
 
 def _cross_entropy(

@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 
+from suite.core.device import PRECISION_FACTS
 from suite.core.errors import Unsupported
 from suite.core.spec import TrialSpec
 from suite.trainers.lightning.library import pl
@@ -41,16 +42,26 @@ class Backend:
 
     def precision_plugins(self, scaler: torch.amp.GradScaler | None) -> list[Any]:
         """A plugin, since the Trainer's own argument turns fp16 into bf16 on a CPU."""
-        if self.spec.precision == "fp16":
-            return [pl.plugins.MixedPrecision("16-mixed", self.device.type, scaler)]
-        if self.spec.precision == "bf16":
-            return [pl.plugins.MixedPrecision("bf16-mixed", self.device.type)]
-        return []
+        facts = PRECISION_FACTS[self.spec.precision]
+        if not facts.is_mixed:
+            return []
+        mode: Any = {"float16": "16-mixed", "bfloat16": "bf16-mixed"}[facts.dtype]
+        return [pl.plugins.MixedPrecision(mode, self.device.type, scaler)]
 
     def compile(self, function: Callable[..., Any]) -> Callable[..., Any]:
-        # Left to itself, the compiler would turn a requested layout into channels-last.
-        options: dict[str, Any] = {"layout_optimization": self.spec.layout != "channels_first"}
-        return compile_each_shape(function, options=options)
+        """The function as this device's compiler runs it."""
+        return compile_each_shape(function, options=self.compiler_options())
+
+    def compiler_options(self) -> dict[str, Any]:
+        """Left to itself, Inductor would turn a requested layout into channels-last."""
+        return {"layout_optimization": self.spec.layout != "channels_first"}
+
+    def observe(self) -> dict[str, Any]:
+        """What the device did in the throw-away steps, for the result's `observed`."""
+        return {}
+
+    def begin_step(self) -> None:
+        """Before each update."""
 
     def end_step(self) -> None:
         """After each update and each evaluation batch, for devices that build graphs lazily."""

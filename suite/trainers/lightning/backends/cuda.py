@@ -1,5 +1,6 @@
 """NVIDIA's GPUs."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -7,7 +8,8 @@ import torch
 from suite.core.errors import Unsupported
 from suite.core.ranks import local_process_number
 from suite.core.spec import TrialSpec
-from suite.trainers.lightning.backends.base import Backend
+from suite.trainers.lightning.backends.base import Backend, compile_each_shape
+from suite.trainers.tuning import refusal
 
 # The last release with builds for CUDA 12, which older drivers and the V100 need.
 CUDA_12_INSTALL = (
@@ -28,6 +30,40 @@ class CudaBackend(Backend):
         device = torch.device("cuda", local_process_number() if self.spec.ranks > 1 else 0)
         torch.cuda.set_device(device)
         return device
+
+    def compile(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """With `tuning.cuda_graphs`, a training pass is recorded once and then replayed.
+
+        Evaluation is not: it keeps each batch's outputs, which the next replay would overwrite.
+        """
+        plain = super().compile(function)
+        if not self.spec.tuning.cuda_graphs:
+            return plain
+        options = {**self.compiler_options(), "triton.cudagraphs": True}
+        graphed = compile_each_shape(function, options=options)
+        return lambda *args, **kwargs: (graphed if torch.is_grad_enabled() else plain)(
+            *args, **kwargs
+        )
+
+    def begin_step(self) -> None:
+        if self.spec.tuning.cuda_graphs:
+            # The last step's outputs may now be overwritten; those of this step's parts may not.
+            torch.compiler.cudagraph_mark_step_begin()  # type: ignore[no-untyped-call]
+
+    def observe(self) -> dict[str, Any]:
+        """Inductor only logs that it left a graph unrecorded, so we count those that it holds."""
+        if not self.spec.tuning.cuda_graphs:
+            return {}
+        from torch._inductor.cudagraph_trees import get_manager
+
+        manager = get_manager(self.device.index, create_if_none_exists=False)
+        graphs = list(manager.get_roots()) if manager else []
+        for graph in graphs:  # a backward pass is the child of its forward pass
+            graphs += [child for children in graph.children.values() for child in children]
+        if not graphs:
+            cause = "recorded no graph of this model; the worker's log has PyTorch's reason"
+            raise refusal("cuda_graphs=true", cause)
+        return {"cuda_graphs": len(graphs)}
 
     def sync(self) -> None:
         torch.cuda.synchronize()

@@ -11,6 +11,7 @@ from typing import Any
 
 import torch
 
+from suite.core.device import PRECISION_FACTS
 from suite.core.errors import Unsupported
 from suite.core.ranks import local_process_number
 from suite.core.spec import TrialSpec
@@ -37,7 +38,7 @@ class _Precision(pl.plugins.XLAPrecision):
 
     def __init__(self, spec: TrialSpec) -> None:
         super().__init__("32-true")
-        self._is_mixed = spec.precision == "bf16"
+        self._is_mixed = PRECISION_FACTS[spec.precision].is_mixed
         self._clips = bool(spec.recipe.clip_norm)
 
     @contextmanager
@@ -87,7 +88,7 @@ class XlaBackend(Backend):
             )
         # By default a TPU rounds the inputs of an fp32 product to bf16.
         torch_xla.backends.set_mat_mul_precision(
-            "highest" if spec.precision == "fp32" else "default"
+            "default" if PRECISION_FACTS[spec.precision].is_mixed else "highest"
         )
         return {
             "memory_scope": "the chip's peak, compilation included",

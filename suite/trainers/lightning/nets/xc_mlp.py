@@ -5,6 +5,7 @@ from torch import nn
 
 from suite.core.recipe import Recipe
 from suite.trainers.lightning.sparse_input import summed_rows
+from suite.trainers.tuning import builds_tuned_kernels
 
 
 class XcMlp(nn.Module):
@@ -13,6 +14,7 @@ class XcMlp(nn.Module):
     def __init__(self, recipe: Recipe, classes: int, features: int, width: int) -> None:
         super().__init__()
         self.is_lazy = recipe.optimizer == "lazy_adam"
+        self._sums_rows_itself = self.is_lazy and builds_tuned_kernels()
         self.input = nn.utils.skip_init(
             nn.EmbeddingBag, features, width, mode="sum", sparse=self.is_lazy
         )
@@ -22,7 +24,7 @@ class XcMlp(nn.Module):
     def forward(
         self, starts: torch.Tensor, ids: torch.Tensor, values: torch.Tensor
     ) -> torch.Tensor:
-        if self.is_lazy and ids.is_cpu:
+        if self._sums_rows_itself and ids.is_cpu:
             return torch.relu(
                 summed_rows(self.input.weight, starts, ids, values) + self.hidden_bias
             )

@@ -16,6 +16,7 @@ _EVAL_LABELS = 2**14  # at a time, so that their logits stay in a CPU's cache
 class Objective(BaseObjective):
     net: XcMlp
     _cross_entropy: Callable[..., torch.Tensor] = staticmethod(cross_entropy)
+    _eval_labels: int | None = None
 
     def _hidden(self, part: Tensors) -> torch.Tensor:
         features = (part[f"feature_{name}"] for name in ("starts", "ids", "values"))
@@ -32,7 +33,7 @@ class Objective(BaseObjective):
 
     def predict(self, batch: Tensors) -> torch.Tensor:
         hidden, output = self._hidden(batch), self.net.output
-        size = _EVAL_LABELS if hidden.is_cpu else len(output.bias)
+        size = self._eval_labels or len(output.bias)
         scores, labels = [], []
         for start in range(0, len(output.bias), size):
             block = slice(start, start + size)
@@ -48,4 +49,4 @@ class Objective(BaseObjective):
         self._cross_entropy = compiler(cross_entropy)
 
     def tune_for_cpu(self) -> None:
-        self._cross_entropy = blocked_cross_entropy
+        self._cross_entropy, self._eval_labels = blocked_cross_entropy, _EVAL_LABELS

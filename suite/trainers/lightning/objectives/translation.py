@@ -2,7 +2,7 @@
 
 import torch
 
-from suite.trainers.lightning.objectives.base import BaseObjective, Tensors
+from suite.trainers.lightning.objectives.base import BaseObjective, Compiler, Tensors
 
 
 class Objective(BaseObjective):
@@ -15,6 +15,21 @@ class Objective(BaseObjective):
             label_smoothing=self.spec.recipe.label_smoothing,
         )
         return (losses * part["weights"].flatten()).sum()
+
+    def use_compiler(self, compiler: Compiler) -> None:
+        """One graph takes every shape. A graph for each would compile the network a dozen times."""
+        compiled = compiler(self.loss)
+        has_many_shapes = len(self.spec.prepared.details["groups"]) > 1
+        # The compilers of Gaudi and of TPUs need fixed shapes.
+        is_dynamic = has_many_shapes and self.spec.found_device.kind not in ("hpu", "tpu")
+
+        def of_any_shape(part: Tensors) -> torch.Tensor:
+            for tensor in part.values():
+                torch._dynamo.maybe_mark_dynamic(tensor, [0, 1])
+            loss: torch.Tensor = compiled(part)
+            return loss
+
+        self.forward_loss = of_any_shape if is_dynamic else compiled
 
     def predict(self, batch: Tensors) -> Tensors:
         return {"tokens": self.net(batch["source"], batch["visible"])}
