@@ -5,7 +5,7 @@ metric: {name: perplexity, lower_is_better: true, is_share: false}
 extra: text
 recipe:
   sequence_length: {check: whole, minimum: 2, maximum: 131072}
-for_own_models:
+for_user_models:
   dataset: wikitext2
   recipe: {sequence_length: 128}
   options: {tokenizer: {train: bpe, vocabulary: 4096}}

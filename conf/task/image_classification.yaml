@@ -5,4 +5,4 @@ metric: {name: top-1}
 recipe:
   {image_size, label_smoothing, bn_momentum, bn_eps, zero_init, crop, shift_px, crop_min_area, flip, eval_crop,
    cutout_px}
-for_own_models: {dataset: digits, recipe: {image_size: 32}}
+for_user_models: {dataset: digits, recipe: {image_size: 32}}

@@ -18,22 +18,11 @@ from suite.commands import COMMANDS
 from suite.commands.arguments import Parser
 from suite.core.errors import Refusal
 
-_FLAGS = ("true", "false")
-_VALUES = {
-    **dict.fromkeys(("profile", "resume", "precision.allow_emulated"), _FLAGS),
-    **dict.fromkeys(("batch_size", "accumulate"), ("auto",)),
-    "compile": ("auto", *_FLAGS),
-    "layout": ("auto", "channels_last", "channels_first"),
-    "scaling": ("strong", "weak"),
-    "strategy": ("ddp", "fsdp"),
-    "size": ("full", "debug"),
-    "softmax": ("auto", "full", "sampled", "hashed"),
-    "dataset.feed": ("auto", "decoded", "jpeg"),
-}
 _PATH_KEYS = ("path", "folder", "wall_log", "python")
 
 
 def main(arguments: list[str]) -> int:
+    """Runs `suite completion`, and gives its exit status."""
     parser = Parser("completion", __doc__, json=False)
     parser.add_argument("shell", choices=("bash", "zsh", "fish"))
     print(argcomplete.shellcode(["suite"], use_defaults=False, shell=parser.read(arguments).shell))
@@ -41,7 +30,7 @@ def main(arguments: list[str]) -> int:
 
 
 def typed_command() -> list[str]:
-    """The command on the line that the shell is completing, if it is whole. Its parser answers."""
+    """The command that is typed in full on the line being completed; that command's parser answers."""
     line = os.environ.get("COMP_LINE", "")[: int(os.environ.get("COMP_POINT", 0))]
     words = argcomplete.split_line(line)[3]
     if len(words) < 2 or words[1] not in COMMANDS:
@@ -87,11 +76,9 @@ def _overrides(prefix: str, **_: Any) -> list[str]:
 
 def _values(key: str, folder: Path | None = None) -> Iterable[str]:
     from suite.config.files import GROUPS, options
-    from suite.hardware.cpu import INSTRUCTION_SETS
+    from suite.config.schema import words_for
 
-    if key in GROUPS:
-        return options(key, folder)
-    return INSTRUCTION_SETS if key == "isa" else _VALUES.get(key, ())
+    return options(key, folder) if key in GROUPS else words_for(key)
 
 
 def _with_values(prefix: str, values: Iterable[str]) -> list[str]:

@@ -4,25 +4,27 @@ from pathlib import Path
 from typing import Any
 
 from suite.commands.arguments import Parser
-from suite.config import checks, files
-from suite.config.compose import open_folder
-from suite.config.entries import check_dataset, check_model
+from suite.config import files
+from suite.config.entries import DatasetEntry, ModelEntry
 from suite.config.hydra_ import compose_config
-from suite.config.own_files import DEFAULT_DATASET, own_entry
-from suite.config.task import is_own_task, metric_of, task_entry
+from suite.config.task import metric_of, task_entry
+from suite.config.user_files import DEFAULT_DATASET, open_folder, user_entry
+from suite.config.values import refuse_other_choice
 from suite.report.table import print_json, table
 
 Entry = dict[str, Any]
 
 
 def main(arguments: list[str]) -> int:
+    """Runs `suite list`, and gives its exit status."""
     parser = Parser("list", __doc__)
     parser.add_argument("group", nargs="?", help=f"only one of: {', '.join(files.FOLDERS)}")
     parser.add_argument("-cd", "--config-dir", type=Path, help="a folder of your own config files")
     chosen = parser.read(arguments)
     groups: tuple[str, ...] = files.FOLDERS
     if chosen.group:
-        groups = (checks.choice("group", chosen.group.removesuffix("s"), groups),)
+        groups = (chosen.group.removesuffix("s"),)
+        refuse_other_choice("group", groups[0], files.FOLDERS)
     if folder := chosen.config_dir and chosen.config_dir.absolute():
         open_folder(folder)
     listing = {
@@ -37,9 +39,9 @@ def main(arguments: list[str]) -> int:
 
 
 def _values(group: str, name: str, folder: Path | None) -> Entry:
-    """A model's also name its data set."""
+    """The values in a file. Those of a model also name its default data set."""
     if group == "task":
-        return task_entry(name, folder)
+        return task_entry(name, folder).model_dump()
     if name in files.options(group):
         values = files.built_in_entry(group, name)
         defaults = values.get("defaults", []) if group == "model" else []
@@ -47,11 +49,11 @@ def _values(group: str, name: str, folder: Path | None) -> Entry:
         return {**values, "dataset": named[0] if named else "digits"}
     path = files.file_of(group, name, folder)
     if group not in ("model", "dataset"):
-        return own_entry(group, path)[1]
+        return user_entry(group, path)[1]
     with files.naming_the_file(path):
         config = compose_config([f"{group}='{name}'"], folder)  # it may build on another file
-        check_model(config["model"], is_own_task)
-        check_dataset(config["dataset"])
+        ModelEntry.of(config["model"], "model")
+        DatasetEntry.of(config["dataset"], "dataset")
     return {**config[group], "dataset": config["dataset"]["id"]}
 
 

@@ -12,9 +12,9 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override, RangeSweep
 from hydra.errors import HydraException
 
-from suite.config import checks
 from suite.config.files import GROUPS, MAX_DEPTH, file_of, options
 from suite.config.hydra_ import compose_config
+from suite.config.values import Free, validated
 from suite.core.errors import Refusal
 
 MAX_CELLS = 10_000
@@ -26,7 +26,7 @@ _TOO_MANY = f"This sweep has more than {MAX_CELLS:,} cells. Split it."
 def axes_of(
     arguments: Sequence[str], *, multirun: bool, config_dir: Path | None
 ) -> list[list[list[str]]]:
-    """A place on an axis is one override, or the several of a listed cell."""
+    """The sweep's axes. A place on an axis is one override, or the several of a listed cell."""
     overrides = [parse(argument) for argument in arguments]
     sweeping = [override for override in overrides if override.is_sweep_override()]
     if sweeping and not multirun:
@@ -41,6 +41,7 @@ def axes_of(
 
 
 def parse(argument: str) -> Override:
+    """Reads one override with Hydra's grammar. Paths and labels need no quotes."""
     depths = accumulate((letter in "([{") - (letter in ")]}") for letter in argument)
     if len(argument) > MAX_OVERRIDE_CHARACTERS or max(depths, default=0) > MAX_DEPTH:
         raise Refusal(f"'{argument[:40]}...' is too long, or nested too deeply. Use a file.")
@@ -60,13 +61,13 @@ def parse(argument: str) -> Override:
 
 
 def _axes(overrides: list[Override], config_dir: Path | None) -> list[list[list[str]]]:
-    """The command line's, then those of `sweep=NAME` that it does not set itself."""
+    """The command line's axes, then those of `sweep=NAME` whose keys were not typed."""
     typed = [(override.key_or_group, _choices(override, config_dir)) for override in overrides]
     given = dict(typed)
     if len(given.get("sweep", [])) > 1:
         raise Refusal("Name one sweep at a time.")
     sweep = compose_config(given["sweep"], config_dir) if "sweep" in given else {}
-    grid = checks.table("grid", sweep.get("grid", {}))
+    grid = validated(Free, sweep.get("grid", {}), "grid")
     if grid.get("dataset") == "synthetic" and "protocol=full" in given.get("protocol", []):
         del grid["dataset"]  # it has no target to train to, so each model takes its own
     cells = _listed_cells(sweep, config_dir)
@@ -81,18 +82,18 @@ def _axes(overrides: list[Override], config_dir: Path | None) -> list[list[list[
         raise Refusal(
             f"{given['sweep'][0]} has no cell with {wanted}. Leave that or the sweep out."
         )
-    own = [
+    from_grid = [
         _choices(parse(f"{k}={values}"), config_dir) for k, values in grid.items() if k not in given
     ]
     return [
         *([[text] for text in texts] for key, texts in typed if key not in selectors),
         [list(cell) for cell in kept],
-        *([[text] for text in texts] for texts in own),
+        *([[text] for text in texts] for texts in from_grid),
     ]
 
 
 def _listed_cells(sweep: dict[str, Any], config_dir: Path | None) -> list[dict[str, str]]:
-    """Each one's overrides by key. A sweep that lists none has one, which is empty."""
+    """Each listed cell's overrides by key. A sweep that lists no cells has one empty cell."""
     lines, cells = sweep.get("cells") or [""], []
     if not isinstance(lines, list) or not all(isinstance(line, str) for line in lines):
         raise Refusal("A sweep's cells are a list of lines, such as: model=resnet50 batch_size=64")
@@ -133,7 +134,7 @@ def _choices(override: Override, config_dir: Path | None) -> list[str]:
 
 
 def _check_range(override: Override) -> None:
-    """Hydra would write a range out to shuffle it."""
+    """Refuses a huge range before Hydra writes it out, as it does to shuffle one."""
     if isinstance(sweep := override._value, RangeSweep):
         start, stop, step = cast(tuple[float, ...], (sweep.start, sweep.stop, sweep.step))
         if not step or not all(abs(number) < 2**63 for number in (start, stop, step)):

@@ -1,16 +1,18 @@
 """The global batch, and how it is divided among devices and accumulated parts."""
 
-from dataclasses import fields, replace
-from typing import Any
+from dataclasses import replace
 
-from suite.config import checks
+from suite.config.schema import Config
 from suite.core.errors import Refusal
 from suite.core.spec import BatchSearch, TrialSpec
 
 
-def with_batch_settings(spec: TrialSpec, config: dict[str, Any]) -> TrialSpec:
-    batch_size, accumulate = config["batch_size"], config["accumulate"]
-    search = _batch_search(config["batch_search"])
+def with_batch_settings(spec: TrialSpec, config: Config) -> TrialSpec:
+    """Gives `spec`, which holds its recipe's batch, the batch and the parts that were asked for."""
+    batch_size, accumulate = config.batch_size, config.accumulate
+    search = BatchSearch(**config.batch_search.stated())
+    if search.largest < search.smallest:
+        raise Refusal(f"batch_search.largest must be at least the smallest, {search.smallest}.")
     if spec.batch_tokens and batch_size is not None:
         raise Refusal(
             f"{spec.model.name} counts its batch in tokens. Type batch_tokens=N instead of batch_size."
@@ -18,17 +20,14 @@ def with_batch_settings(spec: TrialSpec, config: dict[str, Any]) -> TrialSpec:
     if batch_size == "auto":
         if accumulate not in ("auto", 1):
             raise Refusal("batch_size=auto searches without accumulation. Leave accumulate out.")
-        if config["batch_tokens"] is not None:
+        if config.batch_tokens is not None:
             raise Refusal("batch_size=auto counts in samples. Leave batch_tokens out.")
         return replace(spec, batch_search=search)
-    if isinstance(batch_size, str):
-        raise Refusal(f"batch_size={batch_size} must be a whole number, or 'auto'.")
-    if batch_size is not None:
-        spec = replace(spec, batch_size=checks.whole("batch_size", batch_size))
-    spec = _over_ranks(_with_batch_tokens(spec, config["batch_tokens"]))
+    spec = replace(spec, batch_size=batch_size or spec.batch_size)
+    spec = _over_ranks(_with_batch_tokens(spec, config.batch_tokens))
     if accumulate == "auto":
         return replace(spec, accumulate=_recipe_parts(spec), accumulate_to_fit=True)
-    if spec.divisible_batch % checks.whole("accumulate", accumulate):
+    if spec.divisible_batch % accumulate:
         each = " on each device" if spec.ranks > 1 else ""
         raise Refusal(
             f"accumulate={accumulate} must divide the batch of {spec.divisible_batch}{each}."
@@ -36,14 +35,13 @@ def with_batch_settings(spec: TrialSpec, config: dict[str, Any]) -> TrialSpec:
     return replace(spec, accumulate=accumulate)
 
 
-def _with_batch_tokens(spec: TrialSpec, tokens: Any) -> TrialSpec:
+def _with_batch_tokens(spec: TrialSpec, tokens: int | None) -> TrialSpec:
     if tokens is None:
         return spec
     if not spec.batch_tokens:
         raise Refusal(
             f"{spec.model.name} counts its batch in samples. Type batch_size=N instead of batch_tokens."
         )
-    tokens = checks.whole("batch_tokens", tokens)
     return replace(spec, recipe=replace(spec.recipe, batch_tokens=tokens))
 
 
@@ -65,15 +63,3 @@ def _recipe_parts(spec: TrialSpec) -> int:
     batch = spec.divisible_batch
     largest = min(batch, spec.recipe.micro_batch or batch)
     return batch // next(part for part in range(largest, 0, -1) if batch % part == 0)
-
-
-def _batch_search(entry: Any) -> BatchSearch:
-    names = [field.name for field in fields(BatchSearch)]
-    checks.known_keys("batch_search.", checks.table("batch_search", entry), names)
-    smallest = checks.whole("batch_search.smallest", entry["smallest"], minimum=2)
-    return BatchSearch(
-        smallest=smallest,
-        largest=checks.whole("batch_search.largest", entry["largest"], minimum=smallest),
-        probe_s=checks.seconds("batch_search.probe_s", entry["probe_s"]),
-        max_step_s=checks.seconds("batch_search.max_step_s", entry["max_step_s"]),
-    )

@@ -27,7 +27,7 @@ _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 def options(group: str, config_dir: Path | None = None) -> dict[str, Path]:
     """The files of a group by name."""
     found = dict(_built_in(group))
-    for path in own_files(group, config_dir):
+    for path in user_files(group, config_dir):
         refuse_built_in_name(group, path.stem, f"{path} has")
         found[path.stem] = path
     return found
@@ -38,7 +38,8 @@ def _built_in(group: str) -> dict[str, Path]:
     return {path.stem: path for path in sorted((CONF_DIR / group).glob("*.yaml"))}
 
 
-def own_files(group: str, config_dir: Path | None) -> Iterator[Path]:
+def user_files(group: str, config_dir: Path | None) -> Iterator[Path]:
+    """The YAML files of a group in a `--config-dir`. A name that Hydra cannot take is refused."""
     for path in sorted((config_dir / group).glob("[!.]*")) if config_dir else []:
         if not re.search(r"\.ya?ml(\.txt)?$", path.name, re.IGNORECASE):
             continue
@@ -51,12 +52,13 @@ def own_files(group: str, config_dir: Path | None) -> Iterator[Path]:
 
 
 def refuse_built_in_name(group: str, name: str, subject: str) -> None:
-    """In any letter case, since some file systems do not tell the two apart."""
+    """Refuses a built-in file's name in any letter case, which some file systems ignore."""
     if name.lower() in _built_in(group):
         raise Refusal(f"{subject} the name of the built-in {group} '{name.lower()}'. Rename it.")
 
 
 def file_of(group: str, name: str, config_dir: Path | None) -> Path:
+    """The file that `group=name` chooses. An unknown name is refused with the nearest one."""
     known = options(group, config_dir)
     if name in known:
         return known[name]
@@ -70,11 +72,11 @@ def file_of(group: str, name: str, config_dir: Path | None) -> Path:
 
 @cache
 def built_in_entry(group: str, name: str) -> dict[str, Any]:
-    """To be read, never altered."""
+    """The values in one of our files. Callers share them, and must not alter them."""
     return dict(yaml.load(_built_in(group)[name].read_bytes(), _LOADER))
 
 
-def read_own(path: Path) -> tuple[str, dict[str, Any]]:
+def read_user_file(path: Path) -> tuple[str, dict[str, Any]]:
     """A user's file, whichever editor saved it: its text, and its values as Hydra reads them."""
     text = read_text(path, MAX_FILE_MB)
     if pasted := re.search(r"^ *(?:-|[\w.-]+:)?\xa0", text, re.MULTILINE):
@@ -96,7 +98,7 @@ def read_own(path: Path) -> tuple[str, dict[str, Any]]:
 
 
 def _check_size(path: Path, text: str) -> None:
-    """From the parser's events, before aliases that repeat each other can fill the memory."""
+    """Counts values from the parser's events, before nested aliases can fill the memory."""
     sizes: dict[str | None, int] = {}
     opened: list[tuple[str | None, int]] = []
     count = 0
@@ -125,6 +127,7 @@ def _fault(text: str, error: Exception) -> str:
 
 @contextmanager
 def naming_the_file(path: Path) -> Iterator[None]:
+    """Puts `path` in front of any refusal that does not name it already."""
     try:
         yield
     except Refusal as refusal:

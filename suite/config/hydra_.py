@@ -1,4 +1,4 @@
-"""One composition by Hydra, with users' files read through `own_files`."""
+"""One composition by Hydra, with users' files read through `user_files`."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import fields
@@ -13,7 +13,7 @@ from hydra.plugins.config_source import ConfigResult
 from omegaconf import DictConfig, OmegaConf
 
 from suite.config.files import GROUPS, built_in_entry, options
-from suite.config.own_files import own_entry
+from suite.config.user_files import user_entry
 from suite.core.errors import Refusal, suggestion
 from suite.core.paths import CONF_DIR
 from suite.core.spec import Recipe
@@ -21,18 +21,18 @@ from suite.core.spec import Recipe
 _OPEN_ENDED = ("recipe.", "launcher.names.", "launcher.options.")
 
 
-class _OwnSource(FileConfigSource):
+class _UserSource(FileConfigSource):
     def __init__(self, provider: str, path: str) -> None:
         super().__init__(provider, unquote(path))
 
     @staticmethod
     def scheme() -> str:
-        return "own"
+        return "user"
 
     def load_config(self, config_path: str) -> ConfigResult:
         path = Path(self.path, self._normalize_file_name(config_path))
         group = str(path.parent.relative_to(self.path))
-        text, entry = own_entry(group, path)
+        text, entry = user_entry(group, path)
         header = self._get_header_dict(text)
         if group == "sweep":
             header["package"] = "_global_"
@@ -44,16 +44,20 @@ def hydra_arguments(overrides: Sequence[str], config_dir: Path | None = None) ->
     arguments = [f"++{item}" if item.startswith(_OPEN_ENDED) else item for item in overrides]
     if not config_dir:
         return arguments
-    Plugins.instance().register(_OwnSource)
-    return [f"hydra.searchpath=['own://{quote(str(config_dir.absolute()))}']", *arguments]
+    Plugins.instance().register(_UserSource)
+    return [f"hydra.searchpath=['user://{quote(str(config_dir.absolute()))}']", *arguments]
 
 
-def compose_unresolved(overrides: Sequence[str], config_dir: Path | None) -> DictConfig:
+def compose_unresolved(
+    overrides: Sequence[str], config_dir: Path | None, name: str = "config"
+) -> DictConfig:
+    """Composes from the file `name`, and leaves interpolations and errors as Hydra gives them."""
     with initialize_config_dir(str(CONF_DIR), version_base="1.3"):
-        return compose("config", hydra_arguments(overrides, config_dir))
+        return compose(name, hydra_arguments(overrides, config_dir))
 
 
 def compose_config(overrides: Sequence[str], config_dir: Path | None) -> dict[str, Any]:
+    """The composed config as plain values. Hydra's errors become refusals, with a suggestion."""
     try:
         composed = compose_unresolved(overrides, config_dir)
         return cast(dict[str, Any], OmegaConf.to_container(composed, resolve=True))

@@ -13,6 +13,7 @@ from suite.core.paths import CONF_DIR
 
 
 def run_hydra_flag(arguments: list[str]) -> int:
+    """Lets Hydra print what the flag asks for, and gives the exit status."""
     if {"-sc", "--shell-completion"} & set(arguments):
         raise Refusal("Hydra's completion knows none of our commands. See: suite completion --help")
     parser = argparse.ArgumentParser("suite", add_help=False, allow_abbrev=False)

@@ -1,106 +1,89 @@
 """Picks the model's recipe and target for a data set, with the user's changes."""
 
-from collections.abc import Callable
-from functools import partial
-from inspect import signature
-from typing import Any
+from typing import Annotated, Any, Literal
 
-from suite.config import checks
+from pydantic import BeforeValidator
+
+from suite.config import values as v
+from suite.config.entries import RecipeRule
+from suite.config.schema import Config
 from suite.config.task import metric_of, task_of
 from suite.core.errors import Refusal, suggestion
 from suite.core.quality import Metric
 from suite.core.schedule import SCHEDULES
 from suite.core.spec import Recipe, Target
 
-_share = partial(checks.number, maximum=1)
-_FIELD_CHECKS: dict[str, Callable[[str, Any], Any]] = {
-    "image_size": partial(checks.whole, minimum=4, maximum=4096),
-    "batch_size": checks.whole,
-    "epochs": partial(checks.positive, maximum=10**9),
-    "lr": checks.positive,
-    "optimizer": partial(
-        checks.choice, choices=("sgd", "adam", "adamw", "lazy_adam", "lars", "lamb")
+# The types of the fields of Recipe that every task takes.
+_GENERAL: dict[str, Any] = {
+    "batch_size": v.Whole,
+    "micro_batch": Annotated[int, v.whole(0, 10**6)],
+    **dict.fromkeys(("epochs", "eval_every_epochs"), Annotated[float, v.positive(10**9)]),
+    "optimizer": Literal["sgd", "adam", "adamw", "lazy_adam", "lars", "lamb"],
+    "lr_rule": Literal["linear", "sqrt", "none"],
+    "schedule": Literal[SCHEDULES],
+    "momentum": Annotated[float, v.number(0, 0.9999)],
+    "beta2": Annotated[float, v.number(0, 0.99999)],
+    "dropout": Annotated[float, v.number(0, 0.99)],
+    "decay_at_epochs": list[v.Number],
+    **dict.fromkeys(
+        ("lr", "eps", "decay_every_epochs", "trust_coefficient", "decay_power"), v.Positive
     ),
-    "momentum": partial(checks.number, maximum=0.9999),
-    "beta2": partial(checks.number, maximum=0.99999),
-    "eps": checks.positive,
-    "nesterov": checks.flag,
-    "weight_decay": checks.number,
-    "decay_norm_and_bias": checks.flag,
-    "lr_rule": partial(checks.choice, choices=("linear", "sqrt", "none")),
-    "schedule": partial(checks.choice, choices=SCHEDULES),
-    "warmup_share": _share,
-    "warmup_start": _share,
-    "decay_factor": _share,
-    "decay_every_epochs": checks.positive,
-    "label_smoothing": _share,
-    "dropout": partial(checks.number, maximum=0.99),
-    "bn_momentum": _share,
-    "bn_eps": checks.positive,
-    "zero_init": lambda key, value: "" if value in (None, "") else checks.string(key, value),
-    "crop": partial(checks.choice, choices=("none", "shift", "resized")),
-    "shift_px": partial(checks.whole, minimum=0),
-    "crop_min_area": partial(checks.positive, maximum=1),
-    "cutout_px": partial(checks.whole, minimum=0),
-    "flip": checks.flag,
-    "eval_crop": partial(checks.positive, maximum=1),
-    "eval_every_epochs": partial(checks.positive, maximum=10**9),
-    "micro_batch": partial(checks.whole, minimum=0, maximum=10**6),
-    "batch_tokens": checks.whole,
-    "clip_norm": checks.number,
-    "trust_coefficient": checks.positive,
-    "final_lr_share": _share,
-    "decay_power": checks.positive,
-    "decay_at_epochs": checks.numbers,
+    **dict.fromkeys(("warmup_share", "warmup_start", "decay_factor", "final_lr_share"), v.Share),
+    **dict.fromkeys(("weight_decay", "clip_norm"), v.Number),
+    **dict.fromkeys(("nesterov", "decay_norm_and_bias"), v.Flag),
 }
 # Only a task that lists one of these takes it.
-_ON_REQUEST = {
-    *("image_size", "bn_momentum", "bn_eps", "zero_init", "crop", "shift_px", "crop_min_area"),
-    *("flip", "cutout_px", "eval_crop", "label_smoothing", "batch_tokens"),
+_ON_REQUEST: dict[str, Any] = {
+    "image_size": Annotated[int, v.whole(4, 4096)],
+    "batch_tokens": v.Whole,
+    "bn_eps": v.Positive,
+    "flip": v.Flag,
+    "crop": Literal["none", "shift", "resized"],
+    "zero_init": Annotated[str, BeforeValidator(lambda value: "" if value is None else value)],
+    **dict.fromkeys(("bn_momentum", "label_smoothing"), v.Share),
+    **dict.fromkeys(("shift_px", "cutout_px"), v.Natural),
+    **dict.fromkeys(("crop_min_area", "eval_crop"), Annotated[float, v.positive(1)]),
 }
+_FIELDS = _GENERAL | _ON_REQUEST
 
 
-def recipes_for(config: dict[str, Any], dataset: str) -> list[Recipe]:
-    """One for each phase. A later phase keeps every value that it does not state."""
-    model = config["model"]
-    base = model["recipes"].get(dataset) or model["recipes"][model["reference"]["dataset"]]
-    smaller = model.get("debug", {}).get("recipe", {}) if config["size"] == "debug" else {}
-    base, typed = base | model.get("recipe", {}), checks.table("recipe", config["recipe"])
-    values = {**base, **_optimizer_changes(config, base), **smaller, **typed}
-    later = values.pop("later_phases", None)
-    later = [] if later is None else later
-    if not isinstance(later, list) or not all(isinstance(changes, dict) for changes in later):
-        raise Refusal("recipe.later_phases must be a list of changes, as in [{lr: 0.001}].")
-    task_keys = task_of(model).get("recipe", {})
-    return [_recipe(each, task_keys) for each in (values, *(values | changes for changes in later))]
+def recipes_for(config: Config, dataset: str) -> list[Recipe]:
+    """One recipe for each phase. A later phase keeps every value that it does not state."""
+    model = config.model
+    base = model.recipes.get(dataset) or model.recipes.get(model.reference.dataset)
+    if base is None:
+        raise Refusal(f"The configuration lacks the key 'model.recipes.{dataset}'. Add it.")
+    base = base | model.recipe
+    smaller = model.debug.recipe if config.size == "debug" else {}
+    values = base | _optimizer_changes(config, base) | smaller | config.recipe
+    later = v.validated(
+        list[v.Free] | None, values.pop("later_phases", None), "recipe.later_phases"
+    )
+    phases = [values, *(values | changes for changes in later or [])]
+    return [_recipe(phase, task_of(model).recipe) for phase in phases]
 
 
-def _optimizer_changes(config: dict[str, Any], base: dict[str, Any]) -> dict[str, Any]:
+def _optimizer_changes(config: Config, base: dict[str, Any]) -> dict[str, Any]:
     """An optimizer needs its own rate and schedule, so only those that a model lists are offered."""
-    if (chosen := config["optimizer"]) is None:
+    if (chosen := config.optimizer) is None:
         return {}
-    offered = {**config["model"].get("optimizers", {}), str(base.get("optimizer", "sgd")): {}}
-    if chosen not in list(offered):
+    offered = {**config.model.optimizers, str(base.get("optimizer", "sgd")): {}}
+    if chosen not in offered:
         raise Refusal(
-            f"{config['model']['id']} has no recipe for optimizer={chosen}. "
-            f"{suggestion(str(chosen), offered)} For your own, set recipe.optimizer and recipe.lr."
+            f"{config.model.id} has no recipe for optimizer={chosen}. "
+            f"{suggestion(chosen, offered)} For your own, set recipe.optimizer and recipe.lr."
         )
     return {**offered[chosen], "optimizer": chosen}
 
 
-def _recipe(values: dict[str, Any], task_keys: dict[str, Any]) -> Recipe:
-    checks.known_keys("recipe.", values, [*(_FIELD_CHECKS.keys() - _ON_REQUEST), *task_keys])
+def _recipe(values: dict[str, Any], rules: dict[str, RecipeRule | None]) -> Recipe:
+    """`rules` holds the keys that the task adds."""
+    v.refuse_unknown_keys("recipe.", values, [*_GENERAL, *rules])
     fields = {
-        key: _FIELD_CHECKS[key](f"recipe.{key}", value)
-        for key, value in values.items()
-        if key in _FIELD_CHECKS
+        k: v.validated(_FIELDS[k], x, f"recipe.{k}") for k, x in values.items() if k in _FIELDS
     }
-    options = {
-        key: _option(key, values, rule or {})
-        for key, rule in task_keys.items()
-        if key not in _FIELD_CHECKS
-    }
-    if "image_size" not in task_keys:
+    options = {key: _option(key, values, rule) for key, rule in rules.items() if key not in _FIELDS}
+    if "image_size" not in rules:
         fields["image_size"] = 0
     if fields.get("batch_tokens"):
         fields["batch_size"] = 1  # until the data tells how many samples that is
@@ -116,29 +99,35 @@ def _missing(key: str) -> Refusal:
     return Refusal(f"The model's recipe lacks the key '{key}'. Add it, or type recipe.{key}=VALUE.")
 
 
-def _option(key: str, values: dict[str, Any], rule: dict[str, Any]) -> Any:
-    if key not in values and "default" not in rule:
+def _option(key: str, values: dict[str, Any], rule: RecipeRule | None) -> Any:
+    stated = rule.stated() if rule else {}
+    if key not in values and "default" not in stated:
         raise _missing(key)
-    check = getattr(checks, rule.get("check", "anything"))
-    limits = {name: rule[name] for name in signature(check).parameters.keys() & rule.keys()}
-    return check(f"recipe.{key}", values.get(key, rule.get("default")), **limits)
+    limits = {name: stated[name] for name in ("minimum", "maximum") if name in stated}
+    kinds = {
+        "whole": Annotated[int, v.whole(**limits)],
+        "number": Annotated[float, v.number(**limits)],
+        "positive": Annotated[float, v.positive(limits.get("maximum", float("inf")))],
+        **{"flag": v.Flag, "text": v.Label, "numbers": list[v.Number]},
+    }
+    kind = kinds[rule.check] if rule else v.Anything
+    return v.validated(kind, values.get(key, stated.get("default")), f"recipe.{key}")
 
 
-def target_for(config: dict[str, Any], dataset: str) -> Target | None:
-    chosen, metric = config["target"], metric_of(task_of(config["model"]))
-    if chosen == "none" or (chosen is None and config["size"] == "debug"):
+def target_for(config: Config, dataset: str) -> Target | None:
+    """The typed target, or else the model's for this data set. `size=debug` has only the former."""
+    chosen, metric = config.target, metric_of(task_of(config.model))
+    if chosen == "none" or (chosen is None and config.size == "debug"):
         return None
-    if chosen is None:
-        listed = config["model"].get("targets", {}).get(dataset)
-        return Target(**{**listed, "value": _goal(listed["value"], metric)}) if listed else None
-    return Target(_goal(chosen, metric), "custom")
+    if chosen is not None:
+        return Target(_goal(chosen, metric), "custom")
+    listed = config.model.targets.get(dataset)
+    return Target(_goal(listed.value, metric), listed.kind, listed.source) if listed else None
 
 
-def _goal(value: Any, metric: Metric) -> float:
-    if not metric.is_share:
-        if checks.number("target", value) < 1 and metric.name == "perplexity":
-            raise Refusal(f"target={value} cannot be reached: a perplexity is at least 1.")
-        return float(value)
-    if type(value) in (int, float) and 1 < value <= 100:
+def _goal(value: float, metric: Metric) -> float:
+    if metric.is_share and 1 < value <= 100:
         raise Refusal(f"Accuracies run from 0 to 1. Did you mean target={value / 100:g}?")
-    return _share("target", value)
+    if not metric.is_share and metric.name == "perplexity" and value < 1:
+        raise Refusal(f"target={value} cannot be reached: a perplexity is at least 1.")
+    return float(v.validated(v.Share if metric.is_share else v.Number, value, "target"))

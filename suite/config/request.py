@@ -9,14 +9,17 @@ from pathlib import Path
 from typing import Any
 
 from suite.config.compose import Grid, compose_cells
-from suite.config.launcher import Launcher, launcher_of
-from suite.config.resolve import repeats_of, resolve
+from suite.config.launcher import Launcher
+from suite.config.resolve import resolve
+from suite.config.schema import Config
 from suite.core.errors import Refusal
 from suite.core.spec import TrialSpec
 
 
 @dataclass(frozen=True)
 class Trial:
+    """One repeat of one cell, with the composed config that its spec came from."""
+
     spec: TrialSpec
     config: dict[str, Any]  # to be read and stored, never altered: cells share its parts
     command: str  # repeats this trial alone
@@ -28,7 +31,7 @@ class Trial:
 
 @dataclass(frozen=True)
 class Trials(Sequence[Trial]):
-    """Made as they are read. Repeats go round all cells in turn, so that drift hits them alike."""
+    """A request's trials, made on demand. Repeats go round the cells, so drift hits all alike."""
 
     grid: Grid
     repeats: list[int]  # by cell
@@ -54,7 +57,7 @@ class Trials(Sequence[Trial]):
 
     def _trial(self, number: int, repeat: int) -> Trial:
         cell = self.grid[number]
-        spec = resolve(cell.config)
+        spec = resolve(Config.of(cell.config))
         words = [
             item
             for item in cell.overrides
@@ -72,6 +75,8 @@ class Trials(Sequence[Trial]):
 
 @dataclass(frozen=True)
 class Request:
+    """Everything that one command line asks for."""
+
     trials: Trials  # in running order
     is_sweep: bool  # of cells; repeats of one cell are not
     config_dir: Path | None
@@ -79,10 +84,12 @@ class Request:
 
     @property
     def cells(self) -> Trials:
+        """The first trial of each cell."""
         return replace(self.trials, rounds=1)
 
 
 def add_request_arguments(parser: argparse.ArgumentParser) -> None:
+    """Adds the overrides, `-m` and `--config-dir` to a command's parser."""
     parser.add_argument("overrides", nargs="*", metavar="key=value", help="Hydra overrides")
     parser.add_argument("-m", "--multirun", action="store_true", help="sweep over key=a,b values")
     parser.add_argument("-cd", "--config-dir", type=Path, help="a folder of your own config files")
@@ -91,17 +98,15 @@ def add_request_arguments(parser: argparse.ArgumentParser) -> None:
 def read_request(
     overrides: Sequence[str], *, multirun: bool = False, config_dir: Path | None = None
 ) -> Request:
-    """Validates every cell, and keeps none."""
+    """Validates every cell before any runs. No cell is kept, so a large sweep needs no memory."""
     grid = compose_cells(overrides, multirun=multirun, config_dir=config_dir)
-    launcher = launcher_of(grid[0].config)
+    launcher = Config.of(grid[0].config).launcher
     repeats, devices = [], set()
     for cell in grid:
-        spec = resolve(cell.config)
-        if launcher_of(cell.config) != launcher:
+        config = Config.of(cell.config)
+        devices.add(resolve(config).devices)
+        repeats.append(config.repeats)
+        if config.launcher != launcher:
             raise Refusal("A sweep has one launcher, with one value for each of its keys.")
-        if spec.nodes > 1 and spec.energy.wall_log:
-            raise Refusal("energy.wall_log is one machine's log. Leave it out with several nodes.")
-        repeats.append(repeats_of(cell.config))
-        devices.add(spec.devices)
     trials = Trials(grid, repeats, max(repeats), tuple(sorted(devices)), config_dir)
     return Request(trials, multirun or len(grid) > 1, config_dir, launcher)

@@ -1,136 +1,123 @@
-"""The config's model and data set, ours or the user's own, as parts of a spec."""
+"""The config's model and data set, ours or the user's, as parts of a spec."""
 
 import json
 from pathlib import Path
 from typing import Any
 
-from suite.config import checks
-from suite.config.own_code import check_import_path, own_code
-from suite.config.task import config_dir_of, is_own_task, task_code, task_of
+from suite.config.entries import ModelEntry
+from suite.config.schema import Config
+from suite.config.task import is_user_task, task_code, task_of
+from suite.config.user_code import check_import_path, user_code
+from suite.config.values import Label, import_path, validated
 from suite.core.errors import Refusal
 from suite.core.imports import is_ours
 from suite.core.own import OwnCode
 from suite.core.spec import Dataset, Model, Protocol, TaskCode
 
-_DATASET_SETTINGS = (
-    *("id", "description", "reader", "path", "feed", "kind", "config_dir", "named_by"),
-)
+_NOT_OPTIONS = {"id", "description", "reader", "path", "feed", "kind", "config_dir", "named_by"}
 # The data's fingerprint covers what these name, and their paths differ between machines.
 _DATA_OPTIONS = ("tokenizer", "features_path")
 
 
-def model_of(config: dict[str, Any], protocol: Protocol) -> Model:
-    model, framework = config["model"], config["framework"]["id"]
-    if framework not in model["nets"]:
-        raise Refusal(f"{model['id']} runs on {' and '.join(model['nets'])}, not on {framework}.")
-    pretrained = model.get("pretrained") if protocol.name == "full" else None
-    name, architecture = model["id"], model.get("architecture", {})
-    if checks.choice("size", config["size"], ("full", "debug")) == "debug":
-        name, pretrained = f"{name}_debug", None
-        architecture = {**architecture, **model.get("debug", {}).get("architecture", {})}
-    paths, root = _import_paths(model, framework), config_dir_of(model)
+def model_of(config: Config, protocol: Protocol) -> Model:
+    """The network for the cell's framework and size. Only a full run gets pretrained weights."""
+    model, framework, is_debug = config.model, config.framework.id, config.size == "debug"
+    if framework not in model.nets:
+        raise Refusal(f"{model.id} runs on {' and '.join(model.nets)}, not on {framework}.")
+    paths, root = _import_paths(model, framework), model.config_dir
     if root:
-        is_remote = config.get("launcher", {}).get("id", "local") != "local"
+        is_elsewhere = config.launcher.name != "local" or bool(config.framework.python)
         for key, path in paths.items():
-            check_import_path(root, key, path, is_remote or bool(config["framework"]["python"]))
+            check_import_path(root, key, path, is_elsewhere)
     for_task = {"loss": f"task.loss.{framework}", "score": "task.metric.score"}
     if not is_ours(paths["task.prepare"]):
         for_task["prepare"] = "task.prepare"
+    pretrained = model.pretrained if protocol.name == "full" and not is_debug else None
     return Model(
-        name=name,
-        version=model["version"],
-        task=model["task"],
+        name=f"{model.id}_debug" if is_debug else model.id,
+        version=model.version,
+        task=model.task,
         net=paths[f"model.nets.{framework}"],
-        pretrained=pretrained,
-        architecture=architecture,
+        pretrained=pretrained.stated() if pretrained else None,
+        architecture=model.architecture | (model.debug.architecture if is_debug else {}),
         init=paths.get("model.init"),
-        options=model.get("options", {}) | {n: paths[k] for n, k in for_task.items() if k in paths},
+        options=model.options | {name: paths[k] for name, k in for_task.items() if k in paths},
         code=_model_code(model, root) if root else None,
     )
 
 
-def on_lightning(config: dict[str, Any], protocol: Protocol) -> tuple[Model, TaskCode]:
+def on_lightning(composed: dict[str, Any], protocol: Protocol) -> tuple[Model, TaskCode]:
     """The PyTorch twin of a cell's network, on which `suite plan` sizes both."""
-    twin = {**config, "framework": {**config["framework"], "id": "lightning"}}
+    twin = Config.of({**composed, "framework": {**composed["framework"], "id": "lightning"}})
     return model_of(twin, protocol), task_code(twin)
 
 
-def trainer_of(config: dict[str, Any], model: Model) -> str:
-    framework = config["framework"]
-    is_own = model.code and (not is_ours(model.net) or is_own_task(model.task))
-    return str((is_own and framework.get("own_trainer")) or framework["trainer"])
+def trainer_of(config: Config, model: Model) -> str:
+    """The trainer's import path. Users' networks and tasks have a trainer of their own."""
+    is_users = model.code and (not is_ours(model.net) or is_user_task(model.task))
+    return (config.framework.own_trainer if is_users else None) or config.framework.trainer
 
 
-def _import_paths(model: dict[str, Any], framework: str | None = None) -> dict[str, str]:
+def _import_paths(model: ModelEntry, framework: str | None = None) -> dict[str, str]:
     """By key: for one framework, or for all."""
     task = task_of(model)
     paths = {
-        "model.init": model.get("init"),
-        "task.prepare": task["prepare"],
-        "task.batches": task["batches"],
-        "task.metric.score": task["metric"].get("score"),
+        "model.init": model.init,
+        "task.prepare": task.prepare,
+        "task.batches": task.batches,
+        "task.metric.score": task.metric.score,
     }
     for key, by_framework in {
-        "model.nets": model["nets"],
-        "model.objectives": model.get("objectives", {}),
-        "task.objectives": task.get("objectives", {}),
-        "task.loss": task.get("loss", {}),
+        "model.nets": model.nets,
+        "model.objectives": model.objectives,
+        "task.objectives": task.objectives,
+        "task.loss": task.loss,
     }.items():
         paths |= {f"{key}.{n}": path for n, path in by_framework.items() if framework in (None, n)}
-    return {key: checks.import_path(key, path) for key, path in paths.items() if path}
+    return {key: import_path(path) for key, path in paths.items() if path}
 
 
-def _model_code(model: dict[str, Any], root: Path) -> OwnCode:
+def _model_code(model: ModelEntry, root: Path) -> OwnCode:
     """For all its frameworks at once, so that their results stay like for like."""
-    paths = _import_paths(model)
-    options = {k: v for k, v in model.get("options", {}).items() if k not in _DATA_OPTIONS}
-    own = {key: path for key, path in paths.items() if key.startswith("model") or not is_ours(path)}
-    settings = [own, model["task"], task_of(model)["metric"], options, model["reference"]]
-    settings += [{**(model.get("pretrained") or {}), "path": None}]
+    paths = {k: p for k, p in _import_paths(model).items() if k[:5] == "model" or not is_ours(p)}
+    options = {key: value for key, value in model.options.items() if key not in _DATA_OPTIONS}
+    settings = [
+        paths,
+        model.task,
+        task_of(model).metric.stated(),
+        options,
+        model.reference.stated(),
+    ]
+    settings += [{**(model.pretrained.stated() if model.pretrained else {}), "path": None}]
     # A library's score or loss changes with its release as little as a framework's layers do.
-    named = tuple(path for key, path in own.items() if not key.startswith(("task.me", "task.loss")))
-    return own_code(root, tuple(own.values()), named, json.dumps(settings, sort_keys=True))
+    named = tuple(p for key, p in paths.items() if not key.startswith(("task.metric", "task.loss")))
+    return user_code(root, tuple(paths.values()), named, json.dumps(settings, sort_keys=True))
 
 
-def dataset_of(config: dict[str, Any]) -> Dataset:
-    entry = config["dataset"]
-    if entry["reader"] is None:
-        model = config["model"]
-        smaller = model.get("debug", {}).get("reference", {}) if config["size"] == "debug" else {}
-        return Dataset(entry["id"], None, options={**model["reference"], **smaller})
-    name = entry["id"]
-    if "name" in entry:
-        if entry["name"] is None:
-            raise Refusal(f"dataset={name} needs the set's name, as in dataset.name=mnist.")
-        name = f"{name}:{checks.text('dataset.name', entry['name'])}"
-    elif (variant := entry.get(entry.get("named_by"))) is not None:
-        name = f"{name}:{checks.text('dataset.' + entry['named_by'], variant)}"
-    options = {key: value for key, value in entry.items() if key not in _DATASET_SETTINGS}
-    reader, code = checks.import_path("dataset.reader", entry["reader"]), None
-    key = "samples" if "samples" in entry else "reader"
-    path = checks.import_path(f"dataset.{key}", entry[key])
-    if (root := config_dir_of(entry)) and not is_ours(path):
-        check_import_path(root, f"dataset.{key}", path)
-        code = own_code(root, (path,), (path,))
-        # The options name the entry in the cache, so edited code reads the data again.
-        options |= {key: path, "code": code.digest, "kind": entry.get("kind", "images")}
-    elif key == "samples":
-        raise Refusal("dataset.samples belongs in a file of your own, under --config-dir.")
-    return Dataset(
-        name=name,
-        reader=reader,
-        path=None if entry.get("path") is None else checks.path("dataset.path", entry["path"]),
-        feed=entry.get("feed", "auto"),
-        options=options,
-        kind=entry.get("kind", "images"),
-        code=code,
-    )
-
-
-def check_data_suits_task(config: dict[str, Any], model: Model, dataset: Dataset) -> None:
-    kinds = task_of(config["model"])["data"]
-    if not dataset.synthetic and dataset.kind not in kinds:
+def dataset_of(config: Config) -> Dataset:
+    """Where the cell's data comes from. Synthetic data takes the model's reference shapes."""
+    entry, model = config.dataset, config.model
+    if entry.reader is None:
+        smaller = model.debug.reference.stated() if config.size == "debug" else {}
+        return Dataset(entry.id, None, options=model.reference.stated() | smaller)
+    name, options, code = entry.id, entry.model_dump(exclude=_NOT_OPTIONS, exclude_unset=True), None
+    if options.get("name", "") is None:
+        raise Refusal(f"dataset={name} needs the set's name, as in dataset.name=mnist.")
+    named_by = "name" if "name" in options else entry.named_by
+    if named_by and (variant := getattr(entry, named_by, None)) is not None:
+        name = f"{name}:{validated(Label, variant, f'dataset.{named_by}')}"
+    if entry.kind not in (kinds := task_of(model).data):
         raise Refusal(
-            f"{model.name} trains on {' or '.join(kinds)}, but {dataset.name} holds {dataset.kind}. "
+            f"{model.id} trains on {' or '.join(kinds)}, but {name} holds {entry.kind}. "
             "Leave dataset out for the model's own, or see: python -m suite list dataset"
         )
+    key, path = "samples" if entry.samples else "reader", import_path(entry.samples or entry.reader)
+    if entry.config_dir and not is_ours(path):
+        check_import_path(entry.config_dir, f"dataset.{key}", path)
+        code = user_code(entry.config_dir, (path,), (path,))
+        # The options name the entry in the cache, so edited code reads the data again.
+        options |= {key: path, "code": code.digest, "kind": entry.kind}
+    elif entry.samples:
+        raise Refusal("dataset.samples belongs in a file of your own, under --config-dir.")
+    reader = import_path(entry.reader)
+    return Dataset(name, reader, entry.path, entry.feed, options, entry.kind, code)

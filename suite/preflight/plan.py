@@ -8,7 +8,7 @@ from sys import intern
 from typing import NamedTuple
 
 from suite.config.request import Request, Trial
-from suite.config.task import is_own_task
+from suite.config.task import is_user_task
 from suite.config.workload import on_lightning
 from suite.core.child import call_in_child
 from suite.core.errors import Refusal, Unsupported
@@ -124,7 +124,7 @@ def _data_of(trial: Trial) -> PreparedData:
         return _expected_data(spec)
     if spec.model.task == "extreme_classification":
         return sparse.expected(spec) or _UNKNOWN_DATA
-    if is_own_task(spec.model.task):  # only its data tells its shapes
+    if is_user_task(spec.model.task):  # only its data tells its shapes
         own_data: PreparedData = load(spec.task.prepare)(spec)
         return own_data
     shapes = Dataset("synthetic", None, options=trial.config["model"]["reference"])

@@ -8,10 +8,10 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from suite.config import checks
-from suite.config.compose import options
+from suite.config.files import options
 from suite.config.request import read_request
 from suite.config.task import task_entry
+from suite.config.values import Seconds, validated
 from suite.core.errors import Refusal
 from suite.core.spec import Recipe, TrialSpec
 from tests.support.specs import pretend_spec, requested_spec
@@ -117,7 +117,7 @@ KINDS = {
 
 @pytest.mark.parametrize("model", options("model"))
 def test_every_model_resolves_with_every_data_set_of_its_kind(model):
-    kinds = task_entry(yaml.safe_load(options("model")[model].read_bytes())["task"])["data"]
+    kinds = task_entry(yaml.safe_load(options("model")[model].read_bytes())["task"]).data
     suitable = [name for name, kind in KINDS.items() if kind in kinds and name != "tfds"]
     sets = ",".join(dict.fromkeys([*suitable, "synthetic"]))
     trials = read_request([f"model={model}", f"dataset={sets}"], multirun=True).trials
@@ -222,15 +222,14 @@ def test_a_recipes_digest_is_stable_and_follows_every_change():
 @given(st.integers(0, 99), st.integers(0, 99), st.integers(1, 99))
 def test_times_add_up_their_units(hours, minutes, seconds):
     assert (
-        checks.seconds("t", f"{hours}h{minutes}m{seconds}s")
-        == 3600 * hours + 60 * minutes + seconds
+        validated(Seconds, f"{hours}h{minutes}m{seconds}s") == 3600 * hours + 60 * minutes + seconds
     )
 
 
 @given(st.text(max_size=8))
 def test_any_text_is_a_positive_time_or_refused(text):
     try:
-        seconds = checks.seconds("t", text)
+        seconds = validated(Seconds, text)
     except Refusal:
         return
     assert seconds > 0

@@ -9,11 +9,12 @@ import yaml
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from suite.config import checks
 from suite.config.axes import axes_of
-from suite.config.files import read_own
+from suite.config.files import read_user_file
 from suite.config.request import read_request
-from suite.config.resolve import repeats_of, resolve
+from suite.config.resolve import resolve
+from suite.config.schema import Config
+from suite.config.values import ImportPath, import_path, validated
 from suite.core.errors import Refusal
 from tests.extending.examples import FILES, write, write_examples
 
@@ -61,8 +62,7 @@ def changed(value, path, new):
 
 def is_refused(config):
     try:
-        repeats_of(config)
-        spec = resolve(config)
+        spec = resolve(Config.of(config))
     except Refusal:
         return True
     json.dumps(asdict(spec), allow_nan=False)
@@ -167,11 +167,11 @@ def test_any_override_gives_cells_or_is_refused(key, value):
 def test_any_text_is_a_table_or_refused(tmp_path, text):
     write(tmp_path, {"any.yaml": text})
     with suppress(Refusal):
-        assert all(isinstance(key, str) for key in read_own(tmp_path / "any.yaml")[1])
+        assert all(isinstance(key, str) for key in read_user_file(tmp_path / "any.yaml")[1])
 
 
 @given(pieced("a", "B", ".", ":", "/", ".py", " ", "1", "é"))
 def test_an_import_path_has_one_spelling(text):
     with suppress(Refusal):
-        path = checks.import_path("key", text)
+        path = import_path(validated(ImportPath, text))
         assert all(part.isidentifier() for part in path.replace(":", ".", 1).split("."))

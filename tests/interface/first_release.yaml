@@ -63,7 +63,7 @@ modules: [suite.cost.assumptions, suite.analysis.axes, suite.analysis.cells, sui
   suite.api, suite.cli, suite.commands.arguments, suite.commands.check, suite.commands.compare, suite.commands.cost,
   suite.commands.doctor, suite.commands.explain, suite.commands.export, suite.commands.import_, suite.commands.list_,
   suite.commands.plan, suite.commands.prepare, suite.commands.report, suite.commands.runs, suite.commands.scaling,
-  suite.commands.train, suite.commands.ui, suite.config.checks, suite.config.compose, suite.config.inspect,
+  suite.commands.train, suite.commands.ui, suite.config.values, suite.config.compose, suite.config.inspect,
   suite.config.recipe, suite.config.request, suite.config.resolve, suite.core.child, suite.core.errors,
   suite.core.events, suite.core.imports, suite.core.paths, suite.core.privacy, suite.core.protocols, suite.core.result,
   suite.core.schedule, suite.core.spec, suite.core.steady, suite.core.units, suite.data.cache, suite.data.image.crops,

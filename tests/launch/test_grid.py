@@ -1,4 +1,4 @@
-"""A sweep's configs are put together without Hydra where they can be, and must equal Hydra's."""
+"""A sweep's configs reuse parts that Hydra composed, and must equal its whole compositions."""
 
 import pytest
 
@@ -33,7 +33,8 @@ def test_every_cell_is_what_hydra_composes(line, tmp_path, monkeypatch):
     for name, text in OWN_FILES.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(text)
-    for cell in compose.compose_cells(line.split(), multirun=True, config_dir=tmp_path):
+    words = [*line.split(), "threads=1,2"]  # a lone cell is always composed whole
+    for cell in compose.compose_cells(words, multirun=True, config_dir=tmp_path):
         assert cell.config == hydra_.compose_config(cell.overrides, tmp_path)
 
 
@@ -42,7 +43,8 @@ def test_a_thousand_cells_need_one_composition_for_each_model(monkeypatch):
     monkeypatch.setattr(hydra_, "compose", lambda *a: calls.append(a) or hydra_compose(*a))
     words = "model=resnet18,resnet50 hw=v100,a100 precision=fp32,fp16 batch_size=range(1,126)"
     trials = read_request([*words.split(), "repeats=1000"], multirun=True).trials
-    assert (len(trials), len(calls)) == (1_000_000, 2)
+    assert (len(trials), [name for name, _ in calls].count("config")) == (1_000_000, 2)
+    assert len(calls) == 6  # and one for each file of hw and precision
     spec = trials[1999].spec
     assert (spec.model.name, spec.hw, spec.batch_size, spec.seed) == ("resnet50", "a100", 125, 1)
 

@@ -23,7 +23,7 @@ _FRAMEWORKS = ("suite", "torch", "torchvision", "keras", "tensorflow", "tf_keras
 
 
 @cache
-def own_code(
+def user_code(
     root: Path, paths: tuple[str, ...], main: tuple[str, ...], settings: str = ""
 ) -> OwnCode:
     """The modules that `paths` name, and those under `root` that they import.
@@ -59,7 +59,11 @@ def own_code(
 
 @cache
 def check_import_path(root: Path, key: str, path: str, may_be_elsewhere: bool = False) -> None:
-    """`may_be_elsewhere`: another interpreter or machine imports it, and may have more installed."""
+    """Refuses an import path whose module or name does not exist.
+
+    With `may_be_elsewhere`, a module that is not installed here passes, because another interpreter
+    or machine will import it.
+    """
     module, _, attribute = path.partition(":")
     top = module.partition(".")[0]
     if is_ours(path):
@@ -119,7 +123,7 @@ def _installed_digest(top: str, *, is_named: bool) -> str | None:
 
 
 def _digest(source: bytes) -> str:
-    """The same for a checkout on Windows."""
+    """Ignores line ends and a byte order mark, so that a checkout on Windows gives the same."""
     return hashlib.sha256(source.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")).hexdigest()
 
 
