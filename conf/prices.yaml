@@ -34,11 +34,10 @@ quotes:
   - {device: H200, card_usd: 32000, date: *read, source: *street}
   - {device: B200, card_usd: 40000, date: *read, source: *street}
   - {device: MI300X, card_usd: 15000, date: *read, source: *street}
-  - {device: A100 PCIe 40 GB, card_usd: 10437.50, date: *read, source: &lambda price column (undated there) of lambdal/deeplearning-benchmark aa5addb}
-  - {device: A100 PCIe 80 GB, card_usd: 13287.50, date: *read, source: *lambda}
-  - {device: A100 SXM 80 GB, card_usd: 16250, date: *read, source: *lambda}
-  - {device: H100 PCIe 80 GB, card_usd: 30918, date: *read, source: *lambda}
-  - {device: H100 SXM 80 GB, card_usd: 36718.75, date: *read, source: *lambda}
+  - {device: A100 PCIe 80 GB, card_usd: 15000, date: *read, source: *street}
+  - {device: A100 SXM 80 GB, card_usd: 15000, date: *read, source: *street}
+  - {device: H100 PCIe 80 GB, card_usd: 30000, date: *read, source: *street}
+  - {device: H100 SXM 80 GB, card_usd: 30000, date: *read, source: *street}
   - {device: RTX 3090, card_usd: 1499, date: *read, source: &launch launch price in Wikipedia's GPU lists via voidful/gpu-info-api}
   - {device: RTX 3070 Ti, card_usd: 599, date: *read, source: *launch}
   - {device: RTX 3090 Ti, card_usd: 1999, date: *read, source: *launch}

@@ -2,7 +2,7 @@ id: gaudi2
 description: Intel Gaudi 2
 kind: hpu
 patterns: ['\bHL-225|\bGaudi(\W|\(R\))*2\b']
-precisions: [fp32, tf32, fp16, bf16]
+precisions: [fp32, bf16]  # those that suite trains in; the card also has tf32 and fp16
 variants:
   - {name: Gaudi2, pattern: '\bHL-225[BH]?\b|\bGaudi(\W|\(R\))*2\b', memory_gb: 96, bandwidth_gb_s: 2460, tdp_w: 600, peak_tflops: {bf16: 432}}
 sources:

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import subprocess
 from dataclasses import dataclass, field
 from functools import cache
@@ -15,6 +14,8 @@ _VENDOR_PROGRAMS = "/opt/rocm/bin:/usr/lib/wsl/lib:/usr/sbin"
 
 @dataclass(frozen=True)
 class Card:
+    """One device that a rank can use: a card, or a slice, partition or die of one."""
+
     kind: str
     index: int  # as the vendor's monitor numbers it
     name: str
@@ -28,6 +29,7 @@ class Card:
     bus: str = ""  # PCI address
     uuid: str = ""  # a second name for picking it, where `id` is a number
     driver: str | None = None
+    architecture: str = ""  # such as gfx942
 
 
 @dataclass(frozen=True)
@@ -59,11 +61,12 @@ def masked(cards: list[Card], variable: str) -> list[Card]:
     return visible
 
 
-def masked_by_id(cards: list[Card], variable: str) -> list[Card]:
-    """For the variables that list ids, not positions."""
-    listed = os.environ.get(variable, "all")
-    wanted = [word.strip() for word in listed.split(",")]
-    return [card for card in cards if listed == "all" or card.id in wanted]
+def masked_by_id(cards: list[Card], *variables: str) -> list[Card]:
+    """Follows visibility variables that list ids, not positions."""
+    for variable in variables:
+        if (listed := os.environ.get(variable, "all")) != "all":
+            cards = [card for card in cards if card.id in map(str.strip, listed.split(","))]
+    return cards
 
 
 def number_in(value: object) -> float | None:
@@ -74,21 +77,20 @@ def number_in(value: object) -> float | None:
 
 
 def share_in(percent: object) -> float | None:
+    """A percentage in any of those forms, as a share from 0 to 1."""
     return None if (figure := number_in(percent)) is None else figure / 100
 
 
-def program(name: str) -> str | None:
-    return _program(name, f"{os.environ.get('PATH', os.defpath)}{os.pathsep}{_VENDOR_PROGRAMS}")
-
-
-_program = cache(lambda name, path: shutil.which(name, path=path))
+def _search_path() -> str:
+    return f"{os.environ.get('PATH', os.defpath)}{os.pathsep}{_VENDOR_PROGRAMS}"
 
 
 def output_of(*command: str) -> str:
-    """Empty if the program fails or hangs. It can never prompt."""
+    """What a monitor prints; empty if it is absent, fails or hangs. It can never prompt."""
     try:
         finished = subprocess.run(
             command,
+            env={**os.environ, "PATH": _search_path()},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
@@ -102,11 +104,16 @@ def output_of(*command: str) -> str:
     return finished.stdout
 
 
-# A monitor takes up to a second, and a sweep asks for the devices once per cell.
-first_output_of = cache(output_of)
+def first_output_of(*command: str) -> str:
+    """`output_of`, remembered: a monitor takes up to a second, and a sweep asks once per cell."""
+    return _remembered(_search_path(), command)
+
+
+_remembered = cache(lambda _path, command: output_of(*command))
 
 
 def read(path: Path) -> str:
+    """A file of the kernel's; empty if it is absent or closed to us."""
     try:
         return path.read_text().strip()
     except OSError:
@@ -114,6 +121,7 @@ def read(path: Path) -> str:
 
 
 def pci_devices(vendor_id: str) -> list[Path]:
+    """The sysfs folders of a vendor's devices, by its PCI id, such as 0x1002."""
     return _pci_devices(ROOT, vendor_id)
 
 

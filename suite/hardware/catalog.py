@@ -10,9 +10,10 @@ import yaml
 from suite.core.errors import Refusal
 from suite.core.paths import CONF_DIR
 from suite.core.spec import PRECISIONS
+from suite.hardware import vendors
 from suite.tables.text import read_text
 
-KINDS = ("cpu", "cuda", "rocm", "mps", "tpu", "hpu")
+KINDS = ("cpu", *vendors.KINDS)
 _BRANDS = ("nvidia", "geforce", "tesla", "amd", "instinct")
 
 
@@ -36,6 +37,8 @@ class Variant:
 
 @dataclass(frozen=True)
 class DeviceFacts:
+    """One file of conf/hw."""
+
     id: str
     patterns: list[str]
     variants: list[Variant]
@@ -45,10 +48,12 @@ class DeviceFacts:
     sources: dict[str, str] = field(default_factory=dict)  # by the name of the figure
 
     def variant_named(self, device_name: str) -> Variant | None:
+        """The first whose pattern fits the name that the driver reports."""
         return next((v for v in self.variants if matches([v.pattern], device_name)), None)
 
 
 def matches(patterns: list[str], device_name: str) -> bool:
+    """Whether any of the regular expressions occurs in the name, in any letter case."""
     return any(re.search(pattern, device_name, re.IGNORECASE) for pattern in patterns)
 
 
@@ -83,6 +88,7 @@ def _read_entry(path: Path) -> DeviceFacts:
 
 @cache
 def entries(config_dir: Path | None = None) -> dict[str, DeviceFacts]:
+    """Our device files and those in the user's `config_dir`, by their `hw` value."""
     found = {}
     for folder in filter(None, (CONF_DIR, config_dir)):
         for path in sorted((folder / "hw").glob("[!.]*.yaml")):
@@ -92,7 +98,7 @@ def entries(config_dir: Path | None = None) -> dict[str, DeviceFacts]:
 
 
 def entry_for(device_name: str, config_dir: Path | None = None) -> DeviceFacts | None:
-    """A user's own file wins over ours."""
+    """The file that describes a device of this name. A user's own wins over ours."""
     listed = reversed(entries(config_dir).values())
     return next((entry for entry in listed if matches(entry.patterns, device_name)), None)
 

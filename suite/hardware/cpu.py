@@ -4,14 +4,14 @@ import math
 import os
 import platform
 import subprocess
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
+from suite.core.device import PRECISION_FACTS
 from suite.core.units import BYTES_PER_GB
 from suite.hardware.cards import read
 
-# Instruction-set flags with which a CPU computes in a type instead of converting it.
-_NATIVE_FLAGS = {"bf16": {"avx512_bf16", "amx_bf16", "bf16"}, "fp16": {"amx_fp16"}}
 # By cap, lowest first: the flags that it needs, and the starts of those that it switches off.
 _ISA_FLAGS = {
     "sse41": ({"sse4_1"}, ("avx", "amx")),
@@ -38,6 +38,7 @@ def _mac_name() -> str:
 
 
 def name(root: Path = Path("/")) -> str:
+    """The processor's model, as its maker writes it."""
     if platform.system() == "Darwin":
         return _mac_name()
     return _cpuinfo(root, "model name") or platform.machine()
@@ -50,18 +51,20 @@ def instruction_sets(root: Path = Path("/")) -> list[str]:
 
 
 def is_amd_with_avx512(root: Path = Path("/"), isa: str | None = None) -> bool:
-    """And without AMX, under the cap `isa`."""
+    """Whether this is an AMD processor whose best kernels, under the cap `isa`, are AVX-512."""
     is_amd = _cpuinfo(root, "vendor_id") == "AuthenticAMD"
     return is_amd and instruction_sets(root)[-1:] == ["avx512"] and isa in (None, "avx512")
 
 
 def native_precisions(root: Path = Path("/"), isa: str | None = None) -> list[str]:
+    """Those in which the processor computes without converting, under the cap `isa`."""
     capped = _ISA_FLAGS[isa][1] if isa else ()
     flags = {f for f in _cpuinfo(root, "flags", "Features").split() if not f.startswith(capped)}
-    return ["fp32", *(precision for precision, needed in _NATIVE_FLAGS.items() if flags & needed)]
+    return ["fp32", *sorted(key for key, p in PRECISION_FACTS.items() if flags & {*p.cpu_flags})]
 
 
 def allowed_cpus() -> list[int]:
+    """The numbers of the logical CPUs in this process's affinity mask."""
     if hasattr(os, "sched_getaffinity"):
         return sorted(os.sched_getaffinity(0))
     return list(range(os.cpu_count() or 1))
@@ -90,15 +93,31 @@ def quota_cores(root: Path = Path("/")) -> float | None:
     return min(quotas, default=None)
 
 
+def cores(cpus: Iterable[int], root: Path = Path("/")) -> dict[tuple[int, str], list[int]]:
+    """The CPUs by physical core, socket after socket. A core's key starts with its socket."""
+    found: dict[tuple[int, str], list[int]] = {}
+    for number in cpus:
+        folder = root / f"sys/devices/system/cpu/cpu{number}/topology"
+        socket = int(read(folder / "physical_package_id") or 0)
+        siblings = read(folder / "thread_siblings_list") or str(number)
+        found.setdefault((socket, siblings), []).append(number)
+    return {key: found[key] for key in sorted(found, key=lambda key: key[0])}
+
+
 def physical_cores(root: Path = Path("/")) -> int:
     """Within the affinity mask. Sibling threads count once, since they share their vector units."""
-    topology = "sys/devices/system/cpu/cpu{}/topology/thread_siblings_list"
-    return len({read(root / topology.format(cpu)) or str(cpu) for cpu in allowed_cpus()})
+    return len(cores(allowed_cpus(), root))
+
+
+def is_virtual(root: Path = Path("/")) -> bool:
+    """Whether this is a virtual machine, which may have only a part of its processor."""
+    return "hypervisor" in _cpuinfo(root, "flags").split()
 
 
 def usable_cores(root: Path = Path("/")) -> int:
-    cores, quota = physical_cores(root), quota_cores(root)
-    return cores if quota is None else max(1, min(cores, math.floor(quota)))
+    """The physical cores that the affinity mask and the container's quota leave us."""
+    count, quota = physical_cores(root), quota_cores(root)
+    return count if quota is None else max(1, min(count, math.floor(quota)))
 
 
 def memory_gb(root: Path = Path("/")) -> float:

@@ -13,7 +13,8 @@ from suite import __version__
 from suite.core.errors import Unsupported
 from suite.core.paths import CHECKOUT_DIR
 from suite.core.spec import Device
-from suite.hardware import cpu, nvidia, vendors
+from suite.hardware import cpu
+from suite.hardware.vendors import vendor_of
 
 # Each with the distribution that tells its version. MLflow's smaller one may be installed alone.
 SUPERVISOR_LIBRARIES = {
@@ -38,6 +39,7 @@ def suite_commit() -> str | None:
 
 
 def describe_system(device: Device | None, worker_libraries: dict[str, str]) -> dict[str, Any]:
+    """The processor, memory, cards, driver and library versions of this machine."""
     description: dict[str, Any] = {
         "cpu": cpu.name(),
         "instruction_sets": cpu.instruction_sets(),
@@ -57,16 +59,15 @@ def describe_system(device: Device | None, worker_libraries: dict[str, str]) -> 
     }
     if not device:
         return description
-    cards = []
+    vendor, cards = vendor_of(device.kind), []
     with suppress(Unsupported):  # a result is stored even if the driver has died under it
-        cards = vendors.cards_of(device)
+        cards = vendor.cards_of(device)
     named: dict[str, Any] = {"name": device.name, "memory_gb": device.memory_gb}
     for card in cards:
         entry = {**named, "power_limit_w": card.power_limit_w}
         description["driver"] = card.driver
-        if card.kind == "cuda" and not nvidia.is_out_of_reach():
-            entry["pcie"] = nvidia.pcie_link(card.board)
-            description["driver"] = nvidia.driver_version()
+        if link := vendor.pcie_link(card):
+            entry["pcie"] = link
         description["devices"].append(entry)
     description["devices"] = description["devices"] or [named]
     return description

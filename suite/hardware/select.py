@@ -5,19 +5,12 @@ from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
+from suite.core.device import PRECISION_FACTS
 from suite.core.errors import Unsupported
 from suite.core.spec import Device, TrialSpec
-from suite.hardware import catalog, cpu, tpu, vendors
+from suite.hardware import catalog, cpu, numa, vendors
 from suite.hardware.cards import Card, pick
 from suite.hardware.sparse import check_sparse_training
-
-_MASKS = (
-    "CUDA_VISIBLE_DEVICES",
-    "ROCR_VISIBLE_DEVICES",
-    "HIP_VISIBLE_DEVICES",
-    "HABANA_VISIBLE_MODULES",
-    "TPU_VISIBLE_CHIPS",
-)
 
 
 def place(spec: TrialSpec, config_dir: Path | None = None) -> TrialSpec:
@@ -27,7 +20,7 @@ def place(spec: TrialSpec, config_dir: Path | None = None) -> TrialSpec:
 
 
 def find_device(spec: TrialSpec, config_dir: Path | None = None) -> Device:
-    """With the ids of `spec.devices` devices of one variant."""
+    """The requested device, with the ids of `spec.devices` cards of one variant."""
     entry = catalog.entries(config_dir).get(spec.hw)  # refuses a faulty file before it is used
     check_supported(entry)
     if spec.hw == "cpu" or (
@@ -48,11 +41,13 @@ def find_device(spec: TrialSpec, config_dir: Path | None = None) -> Device:
         return _cpu_for(spec)
     chosen = _of_one_variant(spec, candidates, cards)
     check_supported(catalog.entry_for(chosen[0].name, config_dir))
-    _check_can_work_together(spec, chosen)
-    return _accelerator(chosen, config_dir)
+    vendors.vendor_of(chosen[0].kind).check_group(spec, chosen)
+    bound_to = numa.nodes_of(spec, chosen) if spec.tuning.numa else []
+    return replace(_accelerator(chosen, config_dir), numa_nodes=bound_to)
 
 
 def check_supported(entry: catalog.DeviceFacts | None) -> None:
+    """Refuses a device on which current frameworks cannot train."""
     if entry and entry.retired:
         raise Unsupported(
             f"{entry.retired}, so hw={entry.id} serves only prices and imported results. Choose "
@@ -75,9 +70,15 @@ def check_request_fits(spec: TrialSpec) -> None:
         )
     if spec.layout == "channels_first" and spec.framework == "keras":
         raise Unsupported("The Keras networks are channels-last. Leave layout out.")
-    _check_framework_fits(spec)
+    if spec.framework == "keras" and spec.isa == "sse41":
+        raise Unsupported(
+            "TensorFlow is built for AVX, and its oneDNN has no SSE4.1 kernels. Type isa=avx2, or framework=lightning."
+        )
+    if spec.tuning.numa and device.kind == "cpu":
+        raise numa.refusal("it binds a worker to its accelerator's node, and the device is a CPU")
+    vendors.vendor_of(device.kind).check_request(spec)
     check_sparse_training(spec)
-    can_emulate = spec.precision != "tf32"
+    can_emulate = not PRECISION_FACTS[spec.precision].allows_tf32
     if spec.precision in device.native_precisions or (spec.allow_emulated and can_emulate):
         return
     native = " or ".join(f"precision={name}" for name in device.native_precisions)
@@ -88,27 +89,8 @@ def check_request_fits(spec: TrialSpec) -> None:
     )
 
 
-def _check_framework_fits(spec: TrialSpec) -> None:
-    device = spec.found_device
-    if spec.framework == "keras" and device.kind == "hpu":
-        raise Unsupported("TensorFlow no longer runs on Gaudi. Type framework=lightning.")
-    if spec.framework == "keras" and spec.isa == "sse41":
-        raise Unsupported(
-            "TensorFlow is built for AVX, and its oneDNN has no SSE4.1 kernels. Type isa=avx2, or framework=lightning."
-        )
-    if device.kind != "tpu":
-        return
-    if spec.compile is False or spec.precision == "fp16":
-        raise Unsupported(
-            "A TPU runs only compiled graphs, in bf16 or fp32. Type precision=bf16, and leave compile out."
-        )
-    if spec.framework == "lightning" and device.hw in ("tpu_v2", "tpu_v3"):
-        raise Unsupported(
-            f"A Lightning rank would use only one of the two cores of a {device.name} chip. Type framework=keras."
-        )
-
-
 def cpu_device(isa: str | None = None) -> Device:
+    """This machine's processor, with the precisions that the cap `isa` leaves it."""
     precisions = cpu.native_precisions(isa=isa) if isa else cpu.native_precisions()
     return Device("cpu", cpu.name(), "cpu", precisions, round(cpu.memory_gb(), 1))
 
@@ -162,16 +144,6 @@ def _of_one_variant(spec: TrialSpec, candidates: list[Card], cards: list[Card]) 
     )
 
 
-def _check_can_work_together(spec: TrialSpec, chosen: list[Card]) -> None:
-    kind, name = chosen[0].kind, chosen[0].name
-    if kind == "cuda" and chosen[0].is_slice and len(chosen) * spec.nodes > 1:
-        raise Unsupported("MIG slices cannot train one model together. Type devices=1 nodes=1.")
-    if kind in ("mps", "tpu") and spec.nodes > 1:
-        raise Unsupported(f"A trial on {name} runs on one machine. Type nodes=1.")
-    if kind == "tpu" and len(chosen) not in tpu.CHIP_BOUNDS:
-        raise Unsupported("TPU chips work in grids. Type devices=1, 2, 4 or 8.")
-
-
 def _accelerator(chosen: list[Card], config_dir: Path | None) -> Device:
     card = chosen[0]
     entry = catalog.entry_for(card.name, config_dir)
@@ -192,6 +164,7 @@ def _accelerator(chosen: list[Card], config_dir: Path | None) -> Device:
 
 
 def system_label(device: Device) -> str:
+    """The default of `system`: the device, its power limit, and the host's processor and cores."""
     if device.kind == "mps":  # one chip, whose memory is the machine's
         return f"{device.name}, {device.memory_gb or 0:.0f} GB, {cpu.usable_cores()} cores"
     host = f"{cpu.name()}, {cpu.usable_cores()} cores"
@@ -209,6 +182,7 @@ def _absent(spec: TrialSpec, where: str, cards: list[Card]) -> Unsupported:
 
 def _found(cards: list[Card]) -> str:
     named = ", ".join(f"{card.name} (device {number})" for number, card in enumerate(cards))
-    masks = " ".join(f"{name}='{os.environ[name]}'" for name in _MASKS if name in os.environ)
+    names = [name for vendor in vendors.all_vendors() for name in vendor.masks]
+    masks = " ".join(f"{name}='{os.environ[name]}'" for name in names if name in os.environ)
     none = "no NVIDIA GPU, nor any other accelerator, for PyTorch or TensorFlow"
     return f"Found: {named or none}{masks and f' under {masks}'}; CPU {cpu.name()}."

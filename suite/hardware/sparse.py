@@ -7,6 +7,7 @@ _SPARSE_KINDS = ("cpu", "cuda", "rocm")
 
 
 def check_sparse_training(spec: TrialSpec) -> None:
+    """Refuses the settings that an extreme classifier's trainer would have to ignore."""
     if spec.model.task != "extreme_classification":
         return
     recipe, device = spec.recipe, spec.found_device

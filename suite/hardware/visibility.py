@@ -1,9 +1,11 @@
 """The variables that show a worker its own devices and instruction sets, and no others."""
 
 import os
+import sys
 
 from suite.core.spec import TrialSpec
-from suite.hardware import cpu, tpu
+from suite.hardware import cpu
+from suite.hardware.vendors import all_vendors, vendor_of
 
 # Each library's own names for the caps, lowest first. `avx512` is everything short of AMX, bf16 included.
 _CAPS = {
@@ -26,34 +28,12 @@ ISA_VARIABLES = (
 )
 
 
-def device_environment(spec: TrialSpec) -> dict[str, str]:
+def device_environment(spec: TrialSpec, python: str = sys.executable) -> dict[str, str]:
     """For every rank on this node: a rank's device is the one at its local rank in `Device.ids`."""
-    device = spec.found_device
-    ids = device.ids or list(filter(None, [device.uuid]))
-    listed, positions = ",".join(ids), ",".join(map(str, range(len(ids))))
-    variables = {"CUDA_VISIBLE_DEVICES": "", "HIP_VISIBLE_DEVICES": "-1", "PJRT_DEVICE": "CPU"}
-    variables |= tpu.host_description(len(ids) if device.kind == "tpu" else 1)
-    if device.kind == "cuda":
-        # By UUID, so that the worker and the energy meter cannot mean different cards.
-        variables["CUDA_VISIBLE_DEVICES"] = listed
-    elif device.kind == "rocm":
-        variables |= {
-            "ROCR_VISIBLE_DEVICES": listed,
-            "HIP_VISIBLE_DEVICES": positions,
-            "CUDA_VISIBLE_DEVICES": positions,
-            "HIPBLASLT_ALLOW_TF32": str(int(spec.precision == "tf32")),
-            "PYTORCH_MIOPEN_SUGGEST_NHWC": "1",  # or MIOpen transposes channels-last tensors
-        }
-    elif device.kind == "tpu":
-        variables |= {"PJRT_DEVICE": "TPU", "TPU_VISIBLE_CHIPS": listed}
-    elif device.kind == "hpu":
-        variables["PT_HPU_LAZY_MODE"] = "0" if spec.compiles else "1"
-        if ids and all(map(str.isdecimal, ids)):  # a lone card may have no module id
-            variables["HABANA_VISIBLE_MODULES"] = listed
-    elif device.kind == "mps":
-        variables["PYTORCH_ENABLE_MPS_FALLBACK"] = (
-            "0"  # an operator on the CPU is not the GPU's work
-        )
+    variables: dict[str, str] = {}
+    for vendor in all_vendors():
+        variables |= vendor.hiding_variables()
+    variables |= vendor_of(spec.found_device.kind).variables(spec, python)
     return variables | (_capping(spec.isa) if spec.isa else {})
 
 

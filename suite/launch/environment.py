@@ -76,5 +76,5 @@ def worker_environment(spec: TrialSpec, scratch: Path) -> dict[str, str]:
         "OMP_NUM_THREADS": threads,
         "MKL_NUM_THREADS": threads,
         "OPENBLAS_NUM_THREADS": "1",
-        **device_environment(spec),
+        **device_environment(spec, interpreter(spec)),
     }

@@ -18,14 +18,14 @@ from suite.core.guardian import temporary_folder
 from suite.core.spec import TrialSpec
 from suite.core.text import note
 from suite.hardware import cpu
-from suite.launch.cores import children_pinned_to, cpus_of_processes, threads_per_process
+from suite.hardware.power import Probe
+from suite.launch.cores import placements, threads_per_process
 from suite.launch.environment import interpreter, worker_environment
 from suite.launch.nodes import Nodes
 from suite.launch.rank import Rank
 from suite.launch.rendezvous import rank_variables
 from suite.launch.watchdog import Watchdog, cpu_seconds
 from suite.measure.meter import Meter
-from suite.measure.probes import Probe
 from suite.outbox.artifacts import EVENTS_FILE, LOG_FILE, SPEC_FILE
 from suite.outbox.disk import room_kept_in, unless_disk_full
 from suite.summary.faults import first_cause
@@ -52,7 +52,7 @@ class Worker:
         python, self._nodes = interpreter(spec), nodes or Nodes()
         # A machine that is only being checked starts one process.
         spec = spec if nodes else replace(spec, devices=1, nodes=1)
-        places = zip(rank_variables(spec, self._nodes), cpus_of_processes(spec), strict=True)
+        places = zip(rank_variables(spec, self._nodes), placements(spec), strict=True)
         self._cleanup = ExitStack()
         self._scratch = self._cleanup.enter_context(temporary_folder("suite-trial-"))
         self.directory = directory or self._scratch / "artifacts"
@@ -63,9 +63,10 @@ class Worker:
             environment = worker_environment(self.assign(spec), self._scratch)
             command = [python, "-m", "suite.worker", str(self._scratch / SPEC_FILE)]
             first = self._nodes.number * spec.processes_per_node
-            for number, (variables, cpus) in enumerate(places, start=first):
-                with children_pinned_to(cpus):
-                    rank = Rank(number, command, self._folder(number), environment | variables)
+            for number, (variables, place) in enumerate(places, start=first):
+                own = environment | variables | place.variables
+                with place.for_children():
+                    rank = Rank(number, command, self._folder(number), own)
                 self._ranks.append(rank)
         except BaseException:
             self.__exit__()
@@ -204,6 +205,7 @@ class Worker:
         finally:
             if not self.has_finished:  # finished ranks wait for those of the other nodes
                 self.stop()
+            meter.close()
         for rank, last_seen_gb in zip(self._ranks, meter.memory_gb, strict=True):
             self._report_memory(spec, rank, last_seen_gb, limit_gb)
         fault = self._agree_on_fault()

@@ -9,19 +9,19 @@ from suite.core.events import EventWriter
 from suite.core.spec import TrialSpec
 from suite.core.units import BYTES_PER_GB
 from suite.hardware import cpu
-from suite.measure.probes import Probe, Watching, modelled, rapl
-from suite.measure.probes import probes_for as probes_for
+from suite.hardware.power import Probe
+from suite.measure.probes import modelled, rapl
 
 
 class Meter:
+    """Writes the probes' readings, and the CPU time of the workers, to a trial's events."""
+
     def __init__(
         self, spec: TrialSpec, probes: list[Probe], events: EventWriter, *worker_pids: int
     ) -> None:
         self._probes, self._events = probes, events
         self._workers = [psutil.Process(pid) for pid in worker_pids]
-        self._watched = next(
-            (p for p in probes if isinstance(p, Watching) and p.component == "gpu"), None
-        )
+        self._watched = next((probe for probe in probes if probe.component == "gpu"), None)
         self._cpus = cpu.allowed_cpus()
         self._worker_s = [0.0] * len(worker_pids)
         self.memory_gb = [0.0] * len(worker_pids)  # as last seen, by process
@@ -42,14 +42,20 @@ class Meter:
         )
 
     def measure_idle(self, seconds: float) -> None:
-        """While the worker waits for the word to start."""
+        """Samples both ends of a pause, while the worker waits for the word to start."""
         start = self.sample()
         time.sleep(seconds)
         end = self.sample()
         if seconds:
             self._events.emit("idle", start=start, end=end)
 
+    def close(self) -> None:
+        """Ends the probes' background work, which would otherwise run into the next trial."""
+        for probe in self._probes:
+            probe.close()
+
     def sample(self) -> float:
+        """Logs every running total, and gives the time of the reading in seconds."""
         now = self._events.clock()
         fields = {"joules": {probe.component: probe.joules(now) for probe in self._probes}}
         if self._watched:

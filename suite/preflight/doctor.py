@@ -10,12 +10,13 @@ from pathlib import Path
 import psutil
 
 from suite.core.errors import Refusal
-from suite.core.spec import PRECISIONS, Device, TrialSpec
+from suite.core.spec import PRECISIONS, Device, TrialSpec, Tuning
 from suite.core.units import BYTES_PER_GB
 from suite.data import cache, originals
-from suite.hardware import cpu, nvidia, vendors
+from suite.hardware import cpu
 from suite.hardware.cards import Card
 from suite.hardware.select import check_request_fits, cpu_device, find_device
+from suite.hardware.vendors import vendor_of
 from suite.launch.process import Worker
 from suite.measure.probes import modelled, probes_for, rapl
 from suite.store.location import Location
@@ -27,6 +28,8 @@ _LEAST_FREE_GB = 5
 
 @dataclass(frozen=True)
 class Diagnosis:
+    """One line of `suite doctor`."""
+
     topic: str
     state: str  # ok; warning: it will run, but mind this; problem: it will not run
     detail: str
@@ -36,7 +39,7 @@ class Diagnosis:
 def examine(
     specs: list[TrialSpec], config_dir: Path | None, location: Location
 ) -> Iterator[Diagnosis]:
-    """`specs` are the same trial on each framework."""
+    """Every check in turn. `specs` are the same trial on each framework."""
     load_percent = psutil.cpu_percent(_LOAD_SAMPLE_S)  # before our own workers add to it
     try:
         device = find_device(specs[0], config_dir)
@@ -47,9 +50,9 @@ def examine(
     except Refusal as refusal:
         yield _problem("device", refusal)
         device = _any_device(specs[0], config_dir)
-        specs = [replace(spec, devices=1, isa=None) for spec in specs]
+        specs = [replace(spec, devices=1, isa=None, tuning=Tuning()) for spec in specs]
     specs = [replace(spec, device=device) for spec in specs]
-    for card in (cards := vendors.cards_of(device)):
+    for card in (cards := vendor_of(device.kind).cards_of(device)):
         for finding in _card(card):
             which = f" (card {card.index})" if len(cards) > 1 else ""
             yield replace(finding, topic=finding.topic + which)
@@ -70,31 +73,26 @@ def _problem(topic: str, refusal: Refusal) -> Diagnosis:
 
 def _any_device(spec: TrialSpec, config_dir: Path | None) -> Device:
     try:
-        return find_device(
-            replace(spec, hw="auto", device_ids=None, devices=1, nodes=1, isa=None), config_dir
-        )
+        one = replace(spec, devices=1, nodes=1, isa=None, tuning=Tuning())
+        return find_device(replace(one, hw="auto", device_ids=None), config_dir)
     except Refusal:
         return cpu_device()
 
 
 def _card(card: Card) -> Iterator[Diagnosis]:
-    if card.kind != "cuda" or nvidia.is_out_of_reach():
+    vendor = vendor_of(card.kind)
+    if not (link := vendor.pcie_link(card)):
         if card.power_limit_w:
             yield Diagnosis("power limit", "ok", f"{card.power_limit_w:.0f} W")
         return
-    link = nvidia.pcie_link(card.board)
     width, max_width = link["width"], link["max_width"]
     # An idle card drops to a slower generation by itself, so only the width tells of a bad slot.
     text = f"x{width} of x{max_width}, generation {link['generation']} now, {link['max_generation']} at most"
     if not (width and max_width):
         yield Diagnosis("PCIe link", "ok", "the driver reports none")
     elif width < max_width:
-        yield Diagnosis(
-            "PCIe link",
-            "warning",
-            text,
-            "Move the card to a full-width slot, or rent another machine.",
-        )
+        fix = "Move the card to a full-width slot, or rent another machine."
+        yield Diagnosis("PCIe link", "warning", text, fix)
     else:
         yield Diagnosis("PCIe link", "ok", text)
 
@@ -109,7 +107,7 @@ def _card(card: Card) -> Iterator[Diagnosis]:
             "power limit", "ok", f"{limit:.0f} W" if limit else "the driver reports none"
         )
 
-    if others := nvidia.process_ids(card.board):
+    if others := vendor.process_ids(card):
         detail = f"process {', '.join(map(str, others))} is using the card"
         yield Diagnosis(
             "other users", "warning", detail, "Wait for it, or pick another card with device_ids=N."
@@ -171,11 +169,8 @@ def _energy(spec: TrialSpec) -> Iterator[Diagnosis]:
             yield Diagnosis(topic, "warning", detail, fix)
     try:
         grid = modelled.grid_g_per_kwh(spec.energy)
-        yield Diagnosis(
-            "CO2",
-            "ok",
-            "not reported without energy.country" if grid is None else f"{grid:g} g/kWh",
-        )
+        detail = "not reported without energy.country" if grid is None else f"{grid:g} g/kWh"
+        yield Diagnosis("CO2", "ok", detail)
     except Refusal as refusal:
         yield _problem("CO2", refusal)
 

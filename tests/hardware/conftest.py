@@ -1,3 +1,4 @@
+import threading
 from dataclasses import replace
 
 import pytest
@@ -10,7 +11,14 @@ from tests.support.specs import requested_spec
 
 @pytest.fixture
 def machine(monkeypatch, tmp_path):
-    return Machine(monkeypatch, tmp_path)
+    yield (machine := Machine(monkeypatch, tmp_path))
+    assert machine.wrong_words() == []
+
+
+@pytest.fixture(autouse=True)
+def no_poller_outlives_its_test():
+    yield
+    assert [thread for thread in threading.enumerate() if thread.name == "poller"] == []
 
 
 @pytest.fixture

@@ -1,6 +1,8 @@
 import pytest
+import yaml
 
 from suite.core.errors import Refusal, Unsupported
+from suite.core.paths import CONF_DIR
 from suite.core.result import Result
 from suite.cost.pricing import load_prices
 from suite.hardware import catalog
@@ -130,3 +132,11 @@ def test_a_users_file_reads_in_any_letter_case_and_wins_over_ours(tmp_path):
     (tmp_path / "hw/own.yaml").write_text(text)
     entry = catalog.entry_for("Tesla T4", tmp_path)
     assert (entry.id, entry.kind, entry.precisions) == ("own", "cuda", ["fp32"])
+
+
+def test_no_default_card_price_is_a_share_of_a_server():
+    """Lambda's column is a server's price over its cards, so the host would be counted twice."""
+    quotes = yaml.safe_load((CONF_DIR / "prices.yaml").read_text())["quotes"]
+    sources = [quote["source"].lower() for quote in quotes if "card_usd" in quote]
+    assert sources
+    assert [source for source in sources if "lambda" in source] == []

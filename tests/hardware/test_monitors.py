@@ -1,11 +1,13 @@
 """The parsers on the real output of each vendor's monitor."""
 
+import re
+
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from suite.hardware import amd_smi, apple, gaudi, nvidia_smi
 from suite.hardware.cards import Reading
+from suite.hardware.vendors import cuda, hpu, mps, rocm
 
 
 def facts(card):
@@ -22,9 +24,10 @@ def facts(card):
     ],
 )
 def test_nvidia_smi(smi, file, expected, watts):
-    (card,) = nvidia_smi.parse_cards(report := smi(f"nvidia-smi/{file}.xml"))
+    (card,) = cuda.parse_cards(report := smi(f"nvidia-smi/{file}.xml"))
     assert (facts(card), card.is_slice) == (expected, "a100" in file)
-    assert nvidia_smi.parse_readings(report)[card.board].watts == watts
+    assert re.fullmatch(r"0000:[0-9a-f]{2}:[0-9a-f]{2}\.0", card.bus)
+    assert cuda.parse_readings(report)[card.board].watts == watts
 
 
 @pytest.mark.parametrize(
@@ -41,35 +44,33 @@ def test_nvidia_smi(smi, file, expected, watts):
     ],
 )
 def test_rocm_smi(smi, file, count, expected, watts):
-    found = amd_smi.parse_rocm_smi(
+    found = rocm.parse_rocm_smi(
         report := "WARNING: low-power state\n\n" + smi(f"rocm-smi/{file}.json")
     )
     assert (len(found), facts(found[0])) == (count, expected)
-    assert amd_smi.parse_rocm_smi_readings(report)[0] == Reading(watts, 0)
+    assert rocm.parse_rocm_smi_readings(report)[0] == Reading(watts, 0)
 
 
 @pytest.mark.parametrize("form", ["%s", '{"gpu_data": %s}'])
 def test_amd_smi(smi, form):
-    assert amd_smi.parse_amd_smi_readings(form % smi("amd-smi/metric-power.json")) == {
-        0: Reading(10)
-    }
+    assert rocm.parse_amd_smi_readings(form % smi("amd-smi/metric-power.json")) == {0: Reading(10)}
 
 
 def test_hl_smi(smi):
-    (card,) = gaudi.parse_cards(table := smi("hl-smi/gaudi3-hl-325.txt"))
+    (card,) = hpu.parse_cards(table := smi("hl-smi/gaudi3-hl-325.txt"))
     assert (facts(card), card.driver) == (("HL-325", 128, 900, []), "1.18.0-ee698fb")
-    assert gaudi.parse_readings(table) == {"0000:21:00.0": Reading(264, 0)}
-    assert gaudi.parse_readings(table.replace("264W", " N/A"))[card.board].watts is None
+    assert hpu.parse_readings(table) == {"0000:21:00.0": Reading(264, 0)}
+    assert hpu.parse_readings(table.replace("264W", " N/A"))[card.board].watts is None
 
 
 def test_powermetrics(smi):
     first = smi("powermetrics/m1-macbook-air.txt").split("*** Sampled")[1]
-    assert apple.parse_readings(first) == {
+    assert mps.parse_readings(first) == {
         "cpu": Reading(0.947),
         "gpu": Reading(0.153),
         "ram": Reading(0.22),
     }
-    readings = apple.parse_readings(smi("powermetrics/m1.xml") + "\0")
+    readings = mps.parse_readings(smi("powermetrics/m1.xml") + "\0")
     assert readings["cpu"].watts + readings["gpu"].watts == pytest.approx(0.0594301)
     assert readings["gpu"].utilisation == pytest.approx(1 - 0.983341)
 
@@ -77,11 +78,11 @@ def test_powermetrics(smi):
 @pytest.mark.parametrize(
     ("file", "parse"),
     [
-        ("nvidia-smi/tesla-t4.xml", nvidia_smi.parse_readings),
-        ("rocm-smi/vega-10-XT.json", amd_smi.parse_rocm_smi_readings),
-        ("amd-smi/metric-power.json", amd_smi.parse_amd_smi_readings),
-        ("hl-smi/gaudi3-hl-325.txt", gaudi.parse_readings),
-        ("powermetrics/m1.xml", apple.parse_readings),
+        ("nvidia-smi/tesla-t4.xml", cuda.parse_readings),
+        ("rocm-smi/vega-10-XT.json", rocm.parse_rocm_smi_readings),
+        ("amd-smi/metric-power.json", rocm.parse_amd_smi_readings),
+        ("hl-smi/gaudi3-hl-325.txt", hpu.parse_readings),
+        ("powermetrics/m1.xml", mps.parse_readings),
     ],
 )
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=25)

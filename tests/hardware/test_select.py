@@ -1,7 +1,7 @@
 import pytest
 
 from suite.core.errors import Unsupported
-from suite.hardware import cpu, nvidia
+from suite.hardware import cards, cpu
 from suite.hardware.select import check_request_fits, place
 from suite.launch.environment import interpreter, worker_environment
 from tests.support.gpus import card, install
@@ -86,9 +86,10 @@ def test_a_cpu_refuses_narrow_types_unless_asked_to_emulate_them(monkeypatch):
 
 def test_a_broken_driver_is_never_a_quiet_cpu_run(monkeypatch, tmp_path):
     install(monkeypatch)
-    monkeypatch.setattr(nvidia, "_DEVICE_NODES", tmp_path)
+    monkeypatch.setattr(cards, "ROOT", tmp_path)
     assert placed().device.kind == "cpu"
-    (tmp_path / "nvidia0").touch()
+    (tmp_path / "dev").mkdir()
+    (tmp_path / "dev/nvidia0").touch()
     with pytest.raises(Unsupported, match="driver does not answer"):
         placed()
     install(monkeypatch, card(slices=[]))

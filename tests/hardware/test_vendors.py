@@ -2,16 +2,22 @@
 
 import json
 import socket
+import sys
+import threading
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
 
 from suite.core.errors import Unsupported
-from suite.hardware import cpu, nvidia
+from suite.core.events import EventWriter
+from suite.hardware import cpu, power
 from suite.hardware.cards import Reading
 from suite.hardware.describe import describe_system
+from suite.hardware.vendors import cuda, mps, vendor_of
 from suite.hardware.visibility import device_environment
-from suite.measure.probes import monitor
+from suite.launch.cores import placements
+from suite.measure.meter import Meter
 from suite.preflight import doctor
 from suite.store.location import Location
 from tests.support.fake_nvml import pynvml as fake_nvml
@@ -19,9 +25,13 @@ from tests.support.gpus import card, install
 from tests.support.specs import requested_spec
 
 
+def probes_of(device):
+    return vendor_of(device.kind).probes(device)
+
+
 def over_ten_seconds(spec):
-    probe = monitor.vendor_probes(spec.device)[0]
-    readings = [probe.joules(now) for now in (100, 105, 110)]
+    with closing(probes_of(spec.device)[0]) as probe:
+        readings = [probe.joules(now) for now in (100, 105, 110)]
     return probe.method, readings[-1] and pytest.approx(readings[-1] - readings[0])
 
 
@@ -54,7 +64,7 @@ def test_several_cards_of_one_variant_are_shown_to_the_worker_and_billed(monkeyp
     )
     assert over_ten_seconds(spec) == ("measured", 3000)
     assert over_ten_seconds(placed(devices=2, device_ids=["3", "2"])) == ("measured", 6000)
-    (probe,) = monitor.vendor_probes(spec.device)
+    (probe,) = probes_of(spec.device)
     assert (probe.limit_w, probe.state()["sm_clock_mhz"]) == (800, 100)
     assert spec.system == placed(device_ids=["1"]).system
     assert len(describe_system(spec.device, {})["devices"]) == 2
@@ -81,7 +91,7 @@ def test_nvidia_smi_serves_where_nvml_cannot_be_loaded(monkeypatch, machine, smi
     def fail():
         raise type("NVMLError_LibraryNotFound", (fake_nvml.NVMLError,), {})
 
-    monkeypatch.setattr(nvidia, "pynvml", fake_nvml)
+    monkeypatch.setattr(cuda, "pynvml", fake_nvml)
     monkeypatch.setattr(fake_nvml, "nvmlInit", fail)
     machine.program("nvidia-smi", {"*": smi("nvidia-smi/rtx-3090-v12.xml")})
     spec = placed("rtx_3090")
@@ -138,6 +148,8 @@ def test_an_mi250x_is_metered_only_as_a_whole_module(machine, placed):
     )
     assert over_ten_seconds(placed("mi250x", devices=2)) == ("measured", 5000)
     assert over_ten_seconds(placed("mi250x")) == ("unknown", None)
+    peaks = placed("mi250x").device.peak_tflops  # its matrix units: 256 and 1,024 FLOPs a clock
+    assert peaks["fp32"] == pytest.approx(peaks["fp16"] / 4, rel=0.001)
 
 
 def test_a_partition_has_neither_the_cards_peak_nor_its_meter(machine, placed):
@@ -175,6 +187,18 @@ def test_a_gaudi_is_picked_by_module_and_metered_by_bus(machine, smi, placed, mo
     ) == ("2", "1", "0")
     with pytest.raises(Unsupported, match="framework=lightning"):
         placed(framework="keras")
+    with pytest.raises(Unsupported, match="fp32 or bf16"):
+        placed(precision="fp16", allow_emulated=True)
+    assert spec.device.native_precisions == ["fp32", "bf16"]
+    assert [place.variables for place in placements(spec)] == [{"HLS_MODULE_ID": "2"}]
+    monkeypatch.delenv("HABANA_VISIBLE_MODULES")
+    assert [p.variables["HLS_MODULE_ID"] for p in placements(placed(devices=2))] == ["6", "2"]
+
+
+def test_a_first_generation_gaudi_is_refused_with_the_reason(machine, smi, placed):
+    machine.program("hl-smi", {"*": smi("hl-smi/gaudi3-hl-325.txt").replace("HL-325", "HL-205")})
+    with pytest.raises(Unsupported, match=r"PyTorch 2\.6.*only prices and imported"):
+        placed()
 
 
 @pytest.mark.parametrize(
@@ -213,14 +237,18 @@ def test_a_macs_power_is_an_estimate(machine, smi, placed):
     spec = placed("m1", precision="fp16")
     assert (spec.device.name, spec.device.peak_tflops["fp16"]) == ("Apple M1 (8-core GPU)", 2.6)
     assert over_ten_seconds(spec) == ("estimated", 0.153528)
-    assert [probe.component for probe in monitor.vendor_probes(placed("cpu").device)] == ["cpu"]
+    assert [probe.component for probe in mps.VENDOR.host_probes()] == ["cpu"]
     with pytest.raises(Unsupported, match="no native bf16"):
         placed(precision="bf16")
+    with pytest.raises(Unsupported, match="tensorflow-metal"):
+        placed(framework="keras")
+    assert placed(framework="keras", python="/own/bin/python").device.kind == "mps"
+    assert placed("cpu", framework="keras").device.kind == "cpu"
 
 
 def test_a_mac_that_wants_a_password_is_not_asked_for_it(machine, placed):
     machine.mac("Apple M4 Pro", 20)
-    (probe,) = monitor.vendor_probes(placed("m4").device)
+    (probe,) = probes_of(placed("m4").device)
     assert (probe.method, "without a password" in probe.detail) == ("unknown", True)
     assert all(call.startswith("-n /usr/bin/powermetrics") for call in machine.calls("sudo"))
 
@@ -234,9 +262,9 @@ def test_a_mac_that_wants_a_password_is_not_asked_for_it(machine, placed):
     ],
 )
 def test_sampled_power_is_integrated_and_a_long_gap_makes_it_unknown(watts, joules):
-    poller = monitor.Poller(lambda: {"a": Reading(watts[0])})
+    poller = power.Poller(lambda: {"a": Reading(watts[0])})
     poller.refresh = lambda: None
-    probe = monitor.MonitorProbe(poller, ["a"], "scripted")
+    probe = power.MonitorProbe(poller, ["a"], "scripted")
     for second, reading in enumerate(watts):
         poller.latest = {"a": Reading(reading)}
         total = probe.joules(second)
@@ -245,10 +273,75 @@ def test_sampled_power_is_integrated_and_a_long_gap_makes_it_unknown(watts, joul
 
 def test_the_poller_takes_new_readings_in_the_background():
     readings = iter([{"a": Reading(1)}, {"a": Reading(2)}])
-    poller = monitor.Poller(lambda: next(readings))
+    poller = power.Poller(lambda: next(readings))
     poller.refresh()
-    poller._thread.join()
+    poller.close()
     assert poller.latest == {"a": Reading(2)}
+
+
+def test_closing_a_meter_waits_for_the_reading_under_way_and_starts_no_other(tmp_path):
+    asked, may_answer = [], threading.Event()
+
+    def read():
+        if asked:
+            may_answer.wait()
+        asked.append(threading.current_thread())
+        return {"a": Reading(1)}
+
+    probe = power.MonitorProbe(power.Poller(read), ["a"], "scripted")
+    meter = Meter(requested_spec(), [probe], EventWriter(tmp_path / "events.jsonl"))
+    meter.sample()
+    threading.Timer(0.05, may_answer.set).start()
+    meter.close()
+    assert [thread.is_alive() for thread in asked] == [True, False]
+    meter.sample()
+    meter.close()
+    assert len(asked) == 2
+
+
+@pytest.mark.parametrize(
+    ("key", "removed"),
+    [("throttle_reasons", True), ("old_throttle_reasons", False), ("old_throttle_reasons", True)],
+)
+def test_throttling_is_read_with_whichever_call_nvml_has(monkeypatch, placed, key, removed):
+    install(monkeypatch, card(**{key: 0x20}))
+    if removed:
+        monkeypatch.delattr(fake_nvml, "nvmlDeviceGetCurrentClocksThrottleReasons")
+    (probe,) = probes_of(placed().device)
+    assert probe.state()["throttled"] is (None if removed and "old" in key else True)
+
+
+@pytest.mark.parametrize(
+    ("target", "net", "layout", "nhwc"),
+    [
+        ("gfx942", "resnet:resnet", "auto", "1"),
+        ("gfx942", "resnet:resnext", "auto", "0"),
+        ("gfx90a", "mobilenet:mobilenet_v2", "auto", "0"),
+        ("gfx1100", "resnet:resnet", "auto", "0"),
+        ("gfx1100", "resnet:resnet", "channels_last", "1"),
+        ("gfx942", "resnet:resnet", "channels_first", "0"),
+    ],
+)
+def test_amd_gets_channels_last_only_where_it_pays(machine, placed, target, net, layout, nhwc):
+    amd_smi(machine, "AMD card", target, ["0000:01:00.0"], [1])
+    spec = placed(layout=layout, model=replace(requested_spec().model, net=net))
+    assert device_environment(spec)["PYTORCH_MIOPEN_SUGGEST_NHWC"] == nhwc
+
+
+@pytest.mark.parametrize(("device", "is_plugged_in"), [("0x005e", False), ("0x0063", True)])
+def test_keras_gets_its_own_libtpu_on_later_tpus(
+    machine, placed, monkeypatch, device, is_plugged_in
+):
+    machine.tpus(1, device)
+    library = machine.write("site/libtpu/libtpu.so")
+    machine.write("site/libtpu/__init__.py", "raise SystemExit")
+    monkeypatch.setenv("PYTHONPATH", str(machine.root / "site"))
+    names = ("NEXT_PLUGGABLE_DEVICE_USE_C_API", "TF_PLUGGABLE_DEVICE_LIBRARY_PATH")
+    keras = device_environment(placed(precision="bf16", framework="keras"), sys.executable)
+    assert [keras.get(name) for name in names] == (
+        ["true", str(library)] if is_plugged_in else [None, None]
+    )
+    assert not device_environment(placed(precision="bf16")).keys() & names
 
 
 def test_a_cpu_has_a_core_for_each_rank(monkeypatch, placed):

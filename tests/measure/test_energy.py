@@ -11,10 +11,11 @@ from hypothesis import strategies as st
 from suite.analysis.explain import explain
 from suite.core.events import of_kind
 from suite.core.spec import EnergySettings
+from suite.hardware.power import Probe
 from suite.hardware.select import place
-from suite.measure.meter import Meter, probes_for
-from suite.measure.probes import modelled, rapl
-from suite.measure.probes.nvml import NvmlProbe
+from suite.hardware.vendors.cuda import NvmlProbe
+from suite.measure.meter import Meter
+from suite.measure.probes import modelled, probes_for, rapl
 from suite.summary.series import RunningTotal
 from suite.summary.summarize import summarize
 from tests.support.fake_nvml import pynvml as fake_nvml
@@ -29,7 +30,7 @@ def joules(result, metric="energy_kwh"):
     return result.metrics[metric] * 3.6e6
 
 
-class ScriptedProbe:
+class ScriptedProbe(Probe):
     """Draws `watts(now)` over the interval that ends at each reading."""
 
     def __init__(self, watts, component="cpu", method="measured", limit_w=None):
@@ -147,6 +148,17 @@ def test_steps_too_small_for_the_card_are_a_toy_and_overhead_bound(monkeypatch, 
     assert explain(result).verdict == "overhead-bound"
     result.metrics["device_utilisation"] = 0.99  # as a network bound by memory would keep it
     assert explain(result).verdict == "compute-bound"
+
+
+def test_resnet50s_step_is_no_toy_when_four_h100s_share_it(monkeypatch, metered):
+    install(monkeypatch, *(card("NVIDIA H100 80GB HBM3", (9, 0), counter_w=500) for _ in range(4)))
+    words = ("protocol=throughput", "batch_size=128", "max_time=10", "precision=fp16")
+    spec = place(replace(pretend_spec(*words, compile=False), devices=4))
+    monkeypatch.setattr(FakeTrainer, "flops_per_sample", lambda *_: 24.5e9)
+    result = metered(spec, lambda: [NvmlProbe(spec.device)], observed={"compute_dtype": "float16"})
+    one_cards_ms = result.metrics["flops_per_sample"] * 32 / result.observed["peak_tflops"] / 1e9
+    assert 0.25 < one_cards_ms < 1
+    assert not result.has_warning("toy_workload")
 
 
 @pytest.mark.parametrize(("pids", "contended"), [([999_999], False), ([999_999, 7], True)])
@@ -283,7 +295,7 @@ def test_codecarbon_on_a_mac_needs_no_sudo_gpu_lock_or_location(tmp_path, monkey
     monkeypatch.setattr(socket, "getaddrinfo", forbidden)
     (lock := tmp_path / ".codecarbon.lock").touch()
     monkeypatch.setattr("codecarbon.lock.LOCKFILE", str(lock))
-    modelled._hardware.cache_clear()
+    modelled._codecarbon_watts.cache_clear()
     probe = modelled.modelled_probe("cpu")
     assert (probe.joules(0), probe.joules(10) > 0, probe.method) == (0, True, "estimated")
 

@@ -1,7 +1,7 @@
 import json
 from itertools import count
 
-from suite.hardware import nvidia
+from suite.hardware.vendors import cuda
 from tests.support.fake_nvml import pynvml as fake
 
 _serial = count()
@@ -22,7 +22,7 @@ def card(name="NVIDIA A100-SXM4-80GB", capability=(8, 0), **facts):
 def install(monkeypatch, *cards, visible=None):
     """Makes these the machine's cards, as far as NVML can tell."""
     monkeypatch.setenv("FAKE_CARDS", json.dumps(cards))
-    monkeypatch.setattr(nvidia, "pynvml", fake)
+    monkeypatch.setattr(cuda, "pynvml", fake)
     if visible is None:
         monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     else:

@@ -3,15 +3,19 @@
 import os
 from pathlib import Path
 
-from suite.hardware import apple, cards, cpu
+from suite.hardware import cards, cpu
+from suite.hardware.vendors import all_vendors, mps
 
-MASKS = (
-    "CUDA_VISIBLE_DEVICES",
-    "ROCR_VISIBLE_DEVICES",
-    "HIP_VISIBLE_DEVICES",
-    "HABANA_VISIBLE_MODULES",
-    "TPU_VISIBLE_CHIPS",
-)
+# The words that each program's manual allows, as far as we use them. A fake answers no others.
+WORDS = {
+    "nvidia-smi": "-q -x",
+    "amd-smi": "static metric -p -u --json",
+    "rocm-smi": "--showproductname --showbus --showuniqueid --showmaxpower --showdriverversion "
+    "--showmeminfo vram --showpower --showuse --json",
+    "hl-smi": "-Q index,module_id -f csv,noheader",
+    "ioreg": "-rc AGXAccelerator -d 1",
+    "sudo": "-n /usr/bin/powermetrics --samplers cpu_power,gpu_power -f plist -n 1 -i 450",
+}
 
 
 class Machine:
@@ -20,7 +24,7 @@ class Machine:
         (self.root / "bin").mkdir(parents=True)
         monkeypatch.setattr(cards, "ROOT", self.root)
         monkeypatch.setenv("PATH", f"{self.root / 'bin'}{os.pathsep}{os.environ['PATH']}")
-        for name in MASKS:
+        for name in (mask for vendor in all_vendors() for mask in vendor.masks):
             monkeypatch.delenv(name, raising=False)
 
     def write(self, name, text=""):
@@ -34,11 +38,30 @@ class Machine:
             f"{pattern}) cat '{self.write(f'{name}.{number}', output)}' ;;"
             for number, (pattern, output) in enumerate(answers.items())
         ]
-        script = f'#!/bin/sh\necho "$*" >> "$0.calls"\ncase "$*" in {" ".join(cases)} *) exit 1 ;; esac\n'
+        known = "|".join(WORDS[name].split())
+        script = (
+            '#!/bin/sh\necho "$*" >> "$0.calls"\n'
+            f'for word; do case "$word" in {known}) ;; *) echo "$word" >> "$0.wrong"; exit 2 ;; esac; done\n'
+            f'case "$*" in {" ".join(cases)} *) exit 1 ;; esac\n'
+        )
         self.write(f"bin/{name}", script).chmod(0o755)
 
     def calls(self, name):
         return (self.root / f"bin/{name}.calls").read_text().splitlines()
+
+    def wrong_words(self):
+        """Those that a program was given and does not know."""
+        return [word for file in self.root.glob("bin/*.wrong") for word in file.read_text().split()]
+
+    def processor(self, name, sockets, cores, flags=""):
+        """With two threads on each core, and a NUMA node for each socket."""
+        self.write("proc/cpuinfo", f"model name : {name}\nflags : {flags}\n")
+        total = sockets * cores
+        for number in range(2 * total):
+            core, folder = number % total, f"sys/devices/system/cpu/cpu{number}/topology"
+            self.write(f"{folder}/physical_package_id", str(core // cores))
+            self.write(f"{folder}/thread_siblings_list", f"{core},{core + total}")
+            self.write(f"sys/devices/system/node/node{core // cores}/cpu{number}")
 
     def pci(self, bus, **files):
         for name, text in files.items():
@@ -55,8 +78,8 @@ class Machine:
             )
 
     def mac(self, chip, gpu_cores, power=None):
-        self._monkeypatch.setattr(apple, "is_here", lambda: True)
-        self._monkeypatch.setattr(cpu, "name", lambda: chip)
+        self._monkeypatch.setattr(mps, "is_here", lambda: True)
+        self._monkeypatch.setattr(cpu, "name", lambda *_: chip)
         self._monkeypatch.setattr("os.geteuid", lambda: 501)
         self.program("ioreg", {"*": f'  "gpu-core-count" = {gpu_cores}\n'})
         self.program("sudo", {"-n*": power} if power else {})

@@ -1,30 +1,37 @@
-"""CodeCarbon's power models, for components without a counter, and its grid intensities.
+"""Estimates for components without a counter, and grid intensities, from CodeCarbon's data.
 
-The offline tracker finds the hardware. Our meter then reads that hardware at the timer's own edges;
-the tracker's thread, which keeps other times and reports no method, is never started.
+This is the only module that imports CodeCarbon. Its public tracker cannot serve our windows: it
+samples on its own clock, opens every GPU, and does not say which figures it guessed.
 """
 
 import logging
+from collections.abc import Callable
 from functools import cache
-from typing import Any
-from unittest.mock import patch
+from statistics import fmean
+
+import psutil
 
 from suite.core.errors import Refusal, suggestion
 from suite.core.spec import EnergySettings
+from suite.hardware import cards, cpu
+from suite.hardware.power import Probe
+
+_IDLE_SHARE = 0.1  # of the rated power, as in CodeCarbon's models
+_WATTS_PER_CPU = 4  # CodeCarbon's figure for a logical CPU of a processor that it does not know
 
 
-class ModelledProbe:
+class ModelledProbe(Probe):
+    """Integrates `watts`, which gives the mean power since it was last called."""
+
     method = "estimated"
-    limit_w: float | None = None
 
-    def __init__(self, component: str, hardware: Any, detail: str) -> None:
-        self.component, self._hardware, self.detail = component, hardware, detail
+    def __init__(self, component: str, watts: Callable[[], float], detail: str) -> None:
+        self.component, self._watts, self.detail = component, watts, detail
         self._last_time: float | None = None
         self._total_j = 0.0
-        hardware.start()
 
     def joules(self, now: float) -> float | None:
-        watts = self._hardware.total_power().W
+        watts = self._watts()
         if self._last_time is not None:
             self._total_j += watts * (now - self._last_time)
         self._last_time = now
@@ -32,35 +39,41 @@ class ModelledProbe:
 
 
 @cache
-def _hardware() -> dict[str, tuple[Any, str]]:
-    from codecarbon import OfflineEmissionsTracker
-    from codecarbon.core.resource_tracker import ResourceTracker
-    from codecarbon.external.hardware import CPU, MODE_CPU_LOAD
+def _codecarbon_watts(processor: str) -> tuple[float | None, float]:
+    """The rated power of one such processor if it is listed, and the power of our memory.
+
+    The one place that reaches inside CodeCarbon, whose own look-up hides a miss behind a guess.
+    """
+    from codecarbon.core.cpu import TDP
+    from codecarbon.external.ram import RAM
 
     logging.getLogger("codecarbon").disabled = True
-    # The constant mode only looks up the rated power; the others may call sudo on a Mac.
-    tracker = OfflineEmissionsTracker(
-        output_methods=[], allow_multiple_runs=True, force_mode_constant=True, gpu_ids=[]
-    )
-    # It would open every card, and fail on one that this job may not see.
-    with patch.object(ResourceTracker, "set_GPU_tracking", lambda _: None):
-        tracker.get_detected_hardware()
-    found = {type(hardware).__name__: hardware for hardware in tracker._hardware}
-    rated_w = found["CPU"]._tdp
-    by_load = CPU.from_utils(".", MODE_CPU_LOAD, found["CPU"].get_model(), rated_w)
-    ram = found["RAM"]
-    return {
-        "cpu": (by_load, f"CodeCarbon's load model on an assumed {rated_w:g} W"),
-        "ram": (ram, f"CodeCarbon's flat {ram.total_power().W:g} W"),
-    }
+    return TDP.__new__(TDP)._get_cpu_power_from_registry(processor), RAM().total_power().W
 
 
 def modelled_probe(component: str) -> ModelledProbe:
-    return ModelledProbe(component, *_hardware()[component])
+    """For `cpu` or `ram`. A processor's power rises in step with its share of busy cores."""
+    socket_w, ram_w = _codecarbon_watts(cpu.name(cards.ROOT))
+    if component == "ram":
+        return ModelledProbe(component, lambda: ram_w, f"CodeCarbon's flat {ram_w:g} W")
+    count = len(psutil.cpu_percent(percpu=True))
+    cores, rated_w = cpu.cores(range(count), cards.ROOT), float(_WATTS_PER_CPU * count)
+    if socket_w:
+        whole_w = socket_w * len({socket for socket, _ in cores})
+        # A virtual machine sees the processor's name, but may have only a few of its cores.
+        rated_w = min(rated_w, whole_w) if cpu.is_virtual(cards.ROOT) else whole_w
+
+    def watts() -> float:
+        # One busy thread keeps its whole core busy, and a trial runs one on each core.
+        percent = dict(enumerate(psutil.cpu_percent(percpu=True)))
+        busy = fmean(min(100, sum(percent.get(n, 0) for n in core)) for core in cores.values())
+        return rated_w * (_IDLE_SHARE + (1 - _IDLE_SHARE) * busy / 100)
+
+    return ModelledProbe(component, watts, f"from load and CodeCarbon's assumed {rated_w:g} W")
 
 
 def grid_g_per_kwh(settings: EnergySettings) -> float | None:
-    """None unless the user named a grid: the machine's location is never looked up."""
+    """Grams of CO2 per kWh. None unless the user named a grid: no location is looked up."""
     if settings.grid_g_per_kwh is not None or settings.country is None:
         return settings.grid_g_per_kwh
     from codecarbon.input import DataSource

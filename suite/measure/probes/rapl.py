@@ -2,9 +2,12 @@
 
 from pathlib import Path
 
-from suite.hardware import apple
+from suite.hardware.power import Probe
+from suite.hardware.vendors import mps
 
-POWERCAP_DIR = Path("/sys/class/powercap")
+# Docker masks the tree under /sys, so a container is given the host's at another place.
+_MOUNT = Path("/rapl")
+POWERCAP_DIR = _MOUNT if _MOUNT.is_dir() else Path("/sys/class/powercap")
 _MAX_DOMAIN_W = 800.0  # no package or memory bank is rated higher
 
 
@@ -15,7 +18,9 @@ def _read_int(path: Path) -> int | None:
         return None
 
 
-class RaplProbe:
+class RaplProbe(Probe):
+    """Sums the counters of `domains`, and follows them when they wrap."""
+
     method = "measured"
     detail = "RAPL counters"
 
@@ -41,11 +46,14 @@ class RaplProbe:
 
 def _domains(root: Path, prefix: str) -> list[Path]:
     """`intel-rapl-mmio` mirrors the packages, `core` lies within one and `psys` spans them all."""
-    names = sorted(root.glob("intel-rapl:*/name"))
-    return [name.parent for name in names if name.read_text().startswith(prefix)]
+    # A package's parts lie inside it, and /sys/class links to them a second time.
+    names = [*root.glob("intel-rapl:*/intel-rapl:*/name"), *root.glob("intel-rapl:*/name")]
+    found = {n.parent.name: n.parent for n in names if n.read_text().startswith(prefix)}
+    return sorted(found.values())
 
 
 def rapl_probes(root: Path) -> list[RaplProbe]:
+    """For the CPU and the memory, each only if all its counters under `root` can be read."""
     found = {"cpu": _domains(root, "package"), "ram": _domains(root, "dram")}
     return [
         RaplProbe(component, domains)
@@ -55,8 +63,12 @@ def rapl_probes(root: Path) -> list[RaplProbe]:
 
 
 def remedy(root: Path) -> str:
-    if apple.is_here():
-        return apple.REMEDY
+    """What the user can do to have the CPU's energy measured."""
+    if mps.is_here():
+        return mps.REMEDY
     if _domains(root, "package"):
         return f"To measure the CPU: sudo chmod a+r {root}/intel-rapl:*/energy_uj"
+    if any(link.is_symlink() and not link.exists() for link in root.glob("intel-rapl:*")):
+        mount = f"-v /sys/class/powercap/intel-rapl:{_MOUNT}:ro"
+        return f"This container hides the CPU's energy counters; add {mount} to docker run"
     return "This machine exposes no CPU energy counter; give a wall meter's log as energy.wall_log"

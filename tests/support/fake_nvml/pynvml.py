@@ -1,4 +1,7 @@
-"""Stands in for NVIDIA's binding. FAKE_CARDS holds the cards as JSON; a missing key is unsupported."""
+"""Stands in for NVIDIA's binding. FAKE_CARDS holds the cards as JSON; a missing key is unsupported.
+
+tests/hardware/test_fakes.py holds its functions to the names and arguments of the real binding.
+"""
 
 import json
 import os
@@ -17,7 +20,7 @@ def _cards():
 
 
 def _field(name, convert=lambda value: value):
-    def read(card, *_):
+    def read(card):
         if name not in card:
             raise NVMLError("Not Supported")
         return convert(card[name])
@@ -48,6 +51,10 @@ def nvmlDeviceGetMigDeviceHandleByIndex(card, index):
     return card["slices"][index]
 
 
+def nvmlDeviceGetClockInfo(card, kind):
+    return _field("clock_mhz")(card)
+
+
 def nvmlSystemGetDriverVersion():
     return "580.65"
 
@@ -63,8 +70,9 @@ nvmlDeviceGetMaxMigDeviceCount = _field("slices", lambda _: 7)
 nvmlDeviceGetTotalEnergyConsumption = _field("counter_w", lambda watts: watts * clock() * 1000)
 nvmlDeviceGetPowerUsage = _field("power_w", lambda watts: watts * 1000)
 nvmlDeviceGetUtilizationRates = _field("busy_percent", lambda busy: SimpleNamespace(gpu=busy))
-nvmlDeviceGetClockInfo = _field("clock_mhz")
-nvmlDeviceGetCurrentClocksThrottleReasons = _field("throttle_reasons")
+nvmlDeviceGetPciInfo = _field("bus", lambda bus: SimpleNamespace(busId=bus))
+nvmlDeviceGetCurrentClocksEventReasons = _field("throttle_reasons")
+nvmlDeviceGetCurrentClocksThrottleReasons = _field("old_throttle_reasons")
 nvmlDeviceGetComputeRunningProcesses = _field(
     "pids", lambda pids: [SimpleNamespace(pid=p) for p in pids]
 )
