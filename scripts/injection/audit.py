@@ -5,7 +5,8 @@ import sqlite3
 from collections import Counter, defaultdict
 from contextlib import closing
 
-SEEDS, STEPS, BATCH = (1, 2), 8, 128
+SEEDS, STEPS, BATCH = (1, 2), 12, 128
+TARGET_SEED = 1  # of the trial that the kills aim at
 _FILES = ("spec.json", "events.jsonl", "config.yaml", "system.json", "result.json", "worker.log")
 _MLFLOW_STATUS = {"ok": "FINISHED", "killed": "KILLED"}
 
@@ -20,6 +21,7 @@ def witnessed(file):
 
 
 def stored_runs(store):
+    """Each run's tags, parameters and latest metrics, with the number of `points` of each."""
     if not (store / "mlflow.db").exists():
         return []
     with closing(sqlite3.connect(store / "mlflow.db")) as database:
@@ -29,7 +31,10 @@ def stored_runs(store):
             for key, status in database.execute(query)
         }
         for table in ("tags", "params", "metrics"):
-            for key, name, value in database.execute(f"SELECT run_uuid, key, value FROM {table}"):
+            order = " ORDER BY step" if table == "metrics" else ""
+            for key, name, value in database.execute(
+                f"SELECT run_uuid, key, value FROM {table}{order}"
+            ):
                 if key in runs:
                     runs[key][name] = value
                     runs[key]["points"][name] += 1
@@ -62,6 +67,28 @@ def audit(store, record, every_cell_runs):
     is_whole = [run["suite.status"] for run in trials] == ["ok"] * len(SEEDS)
     if not is_whole and any(run["mlflow_status"] == "FINISHED" for run in parents):
         yield "mislabelled", "a broken sweep reads as finished"
+
+
+def completed_targets(store):
+    """The runs of the target's trial that are stored as ok."""
+    runs = [run for run in stored_runs(store) if run.get("seed") == str(TARGET_SEED)]
+    return [run for run in runs if run["suite.status"] == "ok"]
+
+
+def audit_resumed(store, safe_steps, record, final_loss):
+    """Of the run that continued a checkpoint. `safe_steps` need not have been trained again."""
+    if len(runs := completed_targets(store)) != 1:
+        yield "duplicated" if runs else "lost", f"resuming left {len(runs)} completed runs"
+        return
+    if (steps := record[TARGET_SEED]["step"]) > STEPS - safe_steps:
+        yield "lost", f"resuming took {steps} steps, though {safe_steps} of {STEPS} were safe"
+    if (points := runs[0]["points"]["train/loss"]) != STEPS:
+        yield "duplicated" if points > STEPS else "lost", f"the resumed run has {points} steps"
+    if runs[0]["train/loss"] != final_loss:
+        yield (
+            "mislabelled",
+            f"the resumed run ends on the loss {runs[0]['train/loss']}, not {final_loss}",
+        )
 
 
 def _audit_trial(artifacts, run, words):

@@ -23,16 +23,18 @@ _PHASES = {
     "request": (cli, "_dispatch"),
     "start-up": (local, "run_trial"),
     "opening": (keeper.StoreKeeper, "start"),
-    "training": (process.Worker, "train"),
+    "building": (process.Worker, "train"),
     "summary": (trial, "conclude_trial"),
     "upload": (keeper.StoreKeeper, "end"),
     "closing": (keeper.StoreKeeper, "close"),
     "recovery": (recovery, "_open"),
 }
-PHASES = tuple(_PHASES)
+WORKER_PHASES = ("step", "evaluation", "checkpoint")  # the trainer reports these
 
 
 def _report_progress(pipe):
+    os.environ["WITNESS_PIPE"] = f"/proc/{os.getpid()}/fd/{pipe}"
+
     def report(owner, name, before=None, after=None):
         function = getattr(owner, name)
 
@@ -54,6 +56,8 @@ def _report_progress(pipe):
 
 
 class Command:
+    """A running command, and the phases that it has been through."""
+
     def __init__(self, words, log):
         # Orphans come to us, so that none can go unnoticed.
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1)

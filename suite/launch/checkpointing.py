@@ -1,7 +1,6 @@
-"""The supervisor's part in checkpoints: whose folder is whose, and when it goes."""
+"""The supervisor's part in checkpoints: it picks and locks a trial's folder."""
 
 import os
-import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
@@ -11,7 +10,6 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from suite.core.recipe import short_digest
-from suite.core.result import Result
 from suite.core.spec import TrialSpec
 from suite.core.text import note
 from suite.data.cache import cache_dir
@@ -20,12 +18,13 @@ from suite.measure.checkpoint_file import CheckpointFile, files_of
 
 
 def checkpoints_dir() -> Path:
+    """SUITE_CHECKPOINTS, or else a folder in the cache."""
     chosen = os.environ.get("SUITE_CHECKPOINTS")
     return Path(chosen).expanduser().resolve() if chosen else cache_dir() / "checkpoints"
 
 
 def folder_of(spec: TrialSpec) -> Path:
-    """Machines may share a disk, and a trial is never continued on another kind or on other data."""
+    """The trial's folder. Another kind of machine, or other data, gets another folder."""
     place = [spec.found_device.name, spec.system, spec.threads, spec.prepared.fingerprint]
     return checkpoints_dir() / f"{spec.request_id}-{short_digest(place)}"
 
@@ -55,12 +54,6 @@ def with_checkpoints(spec: TrialSpec, nodes: Nodes) -> Iterator[TrialSpec]:
                 f"A checkpoint at step {left[0]:,} stays in {folder}. The same command with "
                 "resume=true continues from it."
             )
-
-
-def discard_checkpoints(spec: TrialSpec, result: Result) -> None:
-    """Once the result is kept. A run that diverged would only do so again."""
-    if spec.checkpoint_dir and (result.completed or result.status == "diverged"):
-        shutil.rmtree(spec.checkpoint_dir, ignore_errors=True)
 
 
 def _claim(folder: Path, node: int, stack: ExitStack) -> bool:

@@ -3,6 +3,7 @@
 With several nodes, each runs this same code on its own machine, and node 0 keeps the result.
 """
 
+import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, replace
@@ -16,7 +17,6 @@ from suite.core.result import Result
 from suite.core.spec import TrialSpec
 from suite.core.text import note
 from suite.launch.batch_search import search_by_training
-from suite.launch.checkpointing import discard_checkpoints, with_checkpoints
 from suite.launch.concluding import Stop, conclude_trial
 from suite.launch.nodes import Nodes
 from suite.launch.placing import check_nodes_agree, holding_devices
@@ -56,7 +56,7 @@ def run_trial(trial: Trial, keeper: Keeper, nodes: Nodes) -> Result:
             result, curves = conclude_trial(opened, run.spec, run.worker, stop, network)
             keeper.end(result, curves, artifacts)
         result = _result_of_node_0(result, nodes)
-        discard_checkpoints(run.spec, result)
+        run.discard_checkpoints(result)
     if isinstance(stop, KeyboardInterrupt):
         raise Interrupted(result)
     return result
@@ -80,6 +80,7 @@ class _Run:
         probes_for(self.spec.found_device)  # loads CodeCarbon, which finds the hardware once
         keeper.warm_up()
         from suite.data.prepare import stage
+        from suite.launch.checkpointing import with_checkpoints
         from suite.trainers.own import check_outputs
 
         ready = self.worker.wait_until_ready()
@@ -112,6 +113,11 @@ class _Run:
             self._nodes.leave()
             return stop
         return None
+
+    def discard_checkpoints(self, result: Result) -> None:
+        """Call it once the result is kept. A run that diverged would only diverge again."""
+        if self.spec.checkpoint_dir and (result.completed or result.status == "diverged"):
+            shutil.rmtree(self.spec.checkpoint_dir, ignore_errors=True)
 
     def _attempt(self) -> Event | None:
         """Lets the current worker train, and returns its fault, if any."""

@@ -10,8 +10,8 @@ import pytest
 SCRIPT = Path(__file__).parents[2] / "scripts/inject-faults"
 
 
-def inject(*words):
-    command = [sys.executable, SCRIPT, "--json", *words]
+def inject(*words, trainers=("sleeping",)):
+    command = [sys.executable, SCRIPT, "--json", *words, "--trainers", *trainers]
     ended = subprocess.run(command, stdout=subprocess.PIPE)
     return ended.returncode, json.loads(ended.stdout)
 
@@ -21,6 +21,13 @@ def test_random_kills_lose_duplicate_and_mislabel_nothing():
     status, report = inject("--kills", "10")
     counts = [report[kind] for kind in ("kills", "lost", "duplicated", "mislabelled")]
     assert (status, counts) == (0, [10, 0, 0, 0])
+
+
+@pytest.mark.slow
+def test_real_trainers_are_killed_and_resumed_without_a_fault():
+    status, report = inject("--kills", "8", trainers=("lightning", "keras"))
+    assert (status, set(report["by trainer"])) == (0, {"lightning", "keras"})
+    assert report["trials"]["resumed"] > 0
 
 
 @pytest.mark.slow
