@@ -16,12 +16,13 @@ from suite.core.spec import Device
 from suite.hardware import cpu
 from suite.hardware.vendors import vendor_of
 
-# Each with the distribution that tells its version. MLflow's smaller one may be installed alone.
-SUPERVISOR_LIBRARIES = {
+# What tells each library's version. mlflow-skinny comes with MLflow, and may be installed alone.
+_DISTRIBUTIONS = {
     "mlflow": "mlflow-skinny",
     "hydra-core": "hydra-core",
     "codecarbon": "codecarbon",
 }
+SUPERVISOR_LIBRARIES = tuple(_DISTRIBUTIONS)
 
 
 @cache
@@ -51,7 +52,7 @@ def describe_system(device: Device | None, worker_libraries: dict[str, str]) -> 
         "devices": [],
         "driver": None,
         "libraries": {
-            **{name: metadata.version(source) for name, source in SUPERVISOR_LIBRARIES.items()},
+            **{name: metadata.version(source) for name, source in _DISTRIBUTIONS.items()},
             **worker_libraries,
         },
         "suite_version": __version__,

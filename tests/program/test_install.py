@@ -131,24 +131,16 @@ def test_an_install_from_git_knows_its_commit_and_can_use_another_interpreter(tm
     )
 
 
-def test_gpu_check_needs_only_pytorch_and_lightning(tmp_path):
-    absent = (
-        "hydra",
-        "omegaconf",
-        "mlflow",
-        "codecarbon",
-        "psutil",
-        "pynvml",
-        "tensorflow",
-        "keras",
-        "cv2",
-        "rich",
-        "platformdirs",
-        "sklearn",
-        "pandas",
-    )
+def test_gpu_check_needs_neither_tensorflow_nor_the_whole_of_mlflow(tmp_path):
+    absent = ("mlflow-", "tensorflow", "keras", "sklearn", "scikit_learn")
     command = [environment_with(tmp_path / "env", absent) / "python", ROOT / "scripts/gpu-check"]
-    assert subprocess.run(command).returncode == 2
-    rehearsal = ["--cpu", "fp32", "--batch-size=8", "--image-size=32", "--seconds=1"]
-    output = subprocess.check_output([*command, *rehearsal], text=True)
-    assert all(part in output for part in ("images/s  batch 4, float32", "A100 80 GB SXM 1,582"))
+    assert subprocess.run(command).returncode == 2  # there is no GPU
+    command += ["--cpu", "--patience=10"]
+    # Each call has its own work folder, as it would on another machine.
+    subprocess.run([*command, "--work=first", "packages", "fp32"], check=True)
+    output = subprocess.check_output([*command, "--work=second", "keras"], text=True)
+    assert all(part in output for part in ("computed in float32", "TensorFlow is not installed"))
+    assert "holds 1 trial" in output
+    cases = json.loads(Path("gpu-check-results/results.json").read_text())["cases"]
+    states = {name: case["state"] for name, case in cases.items()}
+    assert states == {"packages": "pass", "fp32": "pass", "keras": "skipped", "bundle": "pass"}
