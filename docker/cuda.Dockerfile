@@ -17,7 +17,8 @@ ARG EXTRAS=postgres,ray,slide,slurm,text,vision
 COPY . /src
 RUN /src/docker/install cuda
 
+# Without the video capability, nvJPEG leaves the card's JPEG decoder unused and says nothing.
 ENV PATH=/opt/suite/bin:$PATH SUITE_CACHE=/work/cache SUITE_PENDING=/work/pending \
-    NVIDIA_VISIBLE_DEVICES=all NVIDIA_DRIVER_CAPABILITIES=compute,utility
+    NVIDIA_VISIBLE_DEVICES=all NVIDIA_DRIVER_CAPABILITIES=compute,utility,video
 WORKDIR /work
 ENTRYPOINT ["suite"]

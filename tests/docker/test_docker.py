@@ -8,14 +8,23 @@ import sys
 import tomllib
 from pathlib import Path
 
+import grimp
 import pytest
 import yaml
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from suite.core.errors import Unsupported, naming_the_extra
+
 ROOT = Path(__file__).parents[2]
 DOCKERFILES = sorted(ROOT.glob("docker/*.Dockerfile"))
 PASSWORDS = {"DATABASE_PASSWORD": "a", "ADMIN_PASSWORD": "b", "SESSION_KEY": "c"}
+MODULES = {"opencv-python-headless": "cv2", "pillow": "PIL", "pytorch-lightning": "pytorch_lightning"}
+# What a framework's own build brings. `lightning` is tried before `pytorch_lightning`.
+BUILDS = {
+    "keras": {"numpy", "tensorflow"},
+    "lightning": {"numpy", "torch", "torchvision", "torch_xla", "habana_frameworks", "lightning"},
+}
 FAKE_PYTHON = """#!/bin/bash
 case "$1 $2" in
   "-m venv") mkdir -p "${@: -1}/bin"; cp "$0" "${@: -1}/bin/pip" ;;
@@ -48,20 +57,55 @@ def compose(**variables):
     )
 
 
+def lines_of(name):
+    return re.findall(r"^[^#\n].*", (ROOT / "docker" / name).read_text(), re.MULTILINE)
+
+
+@pytest.fixture(scope="module")
+def imports():
+    return grimp.build_graph(
+        "suite", include_external_packages=True, exclude_type_checking_imports=True, cache_dir=None
+    )
+
+
+@pytest.mark.parametrize("framework", BUILDS)
+def test_a_workers_environment_has_what_every_task_and_network_imports(imports, framework):
+    """Imports inside functions count too. If this fails, add the package to docker/worker-*.txt."""
+    packages = ("suite.tasks", f"suite.trainers.{framework}")
+    reached = {"suite.worker"}.union(*map(imports.find_descendants, packages))
+    reached |= {other for module in reached for other in imports.find_upstream_modules(module)}
+    needed = {name for name in reached if name.split(".")[0] not in ("suite", *sys.stdlib_module_names)}
+    listed = [*lines_of("worker-tasks.txt"), *lines_of(f"worker-{framework}.txt")]
+    installed = {MODULES.get(name, name) for name in listed} | BUILDS[framework]
+    assert {"pycocotools", "sacrebleu"} <= needed
+    assert needed - installed == set()
+
+
+def test_a_missing_library_is_installed_into_the_environment_that_lacks_it(monkeypatch):
+    def advice():
+        with pytest.raises(Unsupported) as refusal, naming_the_extra("vision", "ssd"):
+            raise ModuleNotFoundError(name="pycocotools")
+        return str(refusal.value)
+
+    monkeypatch.setattr(sys, "executable", "/my envs/bin/python")
+    assert "'/my envs/bin/python' -m pip install '.[vision]' -c docker/constraints.txt" in advice()
+    monkeypatch.setattr("importlib.metadata.distributions", lambda name: [])  # a worker's own
+    assert "'/my envs/bin/python' -m pip install pycocotools -c docker/constraints.txt" in advice()
+
+
+def test_the_cuda_image_may_use_the_cards_jpeg_decoder():
+    text = (ROOT / "docker/cuda.Dockerfile").read_text()
+    assert "video" in re.search(r"NVIDIA_DRIVER_CAPABILITIES=(\S+)", text)[1].split(",")
+
+
 def test_every_dependency_has_a_pin_that_it_allows():
     """If this fails, run docker/pin."""
-    pins = dict(
-        re.findall(
-            r"^([\w.-]+)==(\S+)", (ROOT / "docker/constraints.txt").read_text(), re.MULTILINE
-        )
-    )
+    pins = dict(line.split("==") for line in lines_of("constraints.txt"))
+    assert all(re.fullmatch(r"[a-z0-9-]+ [\w.]+", " ".join(pin)) for pin in pins.items())
+    assert {name for f in ROOT.glob("docker/worker-*.txt") for name in lines_of(f)} <= set(pins)
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    extras = [
-        each
-        for name, listed in project["optional-dependencies"].items()
-        if name != "dev"
-        for each in listed
-    ]
+    listed = project["optional-dependencies"].values()
+    extras = [each for extra in listed for each in extra if not each.startswith("suite[")]
     for wanted in map(Requirement, [*project["dependencies"], *extras]):
         assert pins[canonicalize_name(wanted.name)] in wanted.specifier, wanted
 
