@@ -2,6 +2,8 @@
 
 import errno
 import os
+import shlex
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -31,9 +33,15 @@ def naming_the_extra(extra: str | None, model: str) -> Iterator[None]:
     except ModuleNotFoundError as error:
         if extra is None:
             raise
+        from importlib import metadata  # slow to import, and seldom needed
+
+        # A worker's own environment lacks suite, whose extra would bring the other framework too.
+        # KerasHub's dependencies would put the stock TensorFlow over a vendor's.
+        alone = str(error.name).partition(".")[0].replace("keras_hub", "--no-deps keras-hub")
+        wanted = f"'.[{extra}]'" if list(metadata.distributions(name="suite")) else alone
         raise Unsupported(
             f"{model} needs {error.name}, which comes with the '{extra}' extra. In suite's folder, "
-            f"run: pip install '.[{extra}]'"
+            f"run: {shlex.quote(sys.executable)} -m pip install {wanted} -c docker/constraints.txt"
         ) from error
 
 

@@ -2,6 +2,7 @@
 
 import re
 
+from suite.core.device import PRECISION_FACTS
 from suite.hardware.catalog import entry_for, hw_label
 from suite.tables.table import column_key
 
@@ -24,11 +25,8 @@ _FRAMEWORKS = {
     **{name: name for name in ("mxnet", "caffe", "tinygrad", "hugectr", "dgl", "mindspore")},
 }
 _PRECISIONS = {
-    "bf16": "bf16|bfloat16",
-    "fp16": "fp16|float16",
-    "tf32": "tf32",
-    "fp32": "fp32|float32",
-    "fp8": "fp8",
+    "fp8": "fp8",  # published, though we do not train in it
+    **{k: k if p.allows_tf32 else f"{k}|{p.dtype}" for k, p in PRECISION_FACTS.items()},
 }
 # Product names inside longer labels, with the plain name that `hw_label` is given.
 _DEVICES = (

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from suite.core.device import PRECISION_FACTS
 from suite.core.spec import TrialSpec
 from suite.core.units import BYTES_PER_GB
 
@@ -87,7 +88,7 @@ _COMPILE_S = (20, 300)
 
 
 def _narrowing(spec: TrialSpec) -> float:
-    return 0.5 if spec.precision in ("fp16", "bf16") else 1.0
+    return PRECISION_FACTS[spec.precision].value_bytes / 4
 
 
 def memory_gb(spec: TrialSpec, footprint: Footprint, on_cpu: bool) -> float:

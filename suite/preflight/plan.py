@@ -11,6 +11,7 @@ from suite.config.request import Request, Trial
 from suite.config.task import is_user_task
 from suite.config.workload import on_lightning
 from suite.core.child import call_in_child
+from suite.core.device import PRECISIONS
 from suite.core.errors import Refusal, Unsupported
 from suite.core.imports import load
 from suite.core.spec import Dataset, Device, PreparedData, TrialSpec
@@ -214,7 +215,7 @@ def _survey(trials: Iterable[Trial]) -> tuple[dict[tuple[str | None, str], Footp
         found = call_in_child(_SURVEY, [str(file) for file in files])
     footprints = [Footprint(**values) for values in found["footprints"]]
     # The narrow types' own peaks are not measured, so a CPU is planned at its fp32 peak.
-    peaks = dict.fromkeys(("fp32", "bf16", "fp16"), found["cpu_tflops"])
+    peaks = dict.fromkeys(PRECISIONS, found["cpu_tflops"])
     return dict(zip(specs, footprints, strict=True)), Machine(
         True, peaks, found["cpu_bandwidth_gb_s"]
     )

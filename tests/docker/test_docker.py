@@ -19,7 +19,11 @@ from suite.core.errors import Unsupported, naming_the_extra
 ROOT = Path(__file__).parents[2]
 DOCKERFILES = sorted(ROOT.glob("docker/*.Dockerfile"))
 PASSWORDS = {"DATABASE_PASSWORD": "a", "ADMIN_PASSWORD": "b", "SESSION_KEY": "c"}
-MODULES = {"opencv-python-headless": "cv2", "pillow": "PIL", "pytorch-lightning": "pytorch_lightning"}
+MODULES = {
+    "opencv-python-headless": "cv2",
+    "pillow": "PIL",
+    "pytorch-lightning": "pytorch_lightning",
+}
 # What a framework's own build brings. `lightning` is tried before `pytorch_lightning`.
 BUILDS = {
     "keras": {"numpy", "tensorflow"},
@@ -74,7 +78,9 @@ def test_a_workers_environment_has_what_every_task_and_network_imports(imports, 
     packages = ("suite.tasks", f"suite.trainers.{framework}")
     reached = {"suite.worker"}.union(*map(imports.find_descendants, packages))
     reached |= {other for module in reached for other in imports.find_upstream_modules(module)}
-    needed = {name for name in reached if name.split(".")[0] not in ("suite", *sys.stdlib_module_names)}
+    needed = {
+        name for name in reached if name.split(".")[0] not in ("suite", *sys.stdlib_module_names)
+    }
     listed = [*lines_of("worker-tasks.txt"), *lines_of(f"worker-{framework}.txt")]
     installed = {MODULES.get(name, name) for name in listed} | BUILDS[framework]
     assert {"pycocotools", "sacrebleu"} <= needed

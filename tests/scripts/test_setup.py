@@ -49,7 +49,12 @@ def test_a_gpu_gets_a_build_it_can_run_and_keras_its_own_environment(
     assert ("nvidia-cudnn-cu12==9.10" in given) == ("7.0" in cards)
     (keras,) = (order for order in given.splitlines() if "tensorflow[and-cuda]" in order)
     assert keras.startswith(".venv-keras/bin/pip install")
-    for wanted in ("--constraint docker/constraints.txt", "keras==", "pycocotools==", "sacrebleu=="):
+    for wanted in (
+        "--constraint docker/constraints.txt",
+        "keras==",
+        "pycocotools==",
+        "sacrebleu==",
+    ):
         assert f" {wanted}" in keras
 
 

@@ -13,8 +13,8 @@ from suite.core.spec import TrialSpec
 
 _OWN_ENVIRONMENT = (
     "TensorFlow and PyTorch need different CUDA libraries, so Keras needs its own environment. Run "
-    "scripts/setup, or pip install 'tensorflow[and-cuda]' pillow opencv-python-headless in a new "
-    "one and add framework.python=ITS/bin/python."
+    "scripts/setup, or install 'tensorflow[and-cuda]', docker/worker-tasks.txt and "
+    "docker/worker-keras.txt in a new one and add framework.python=ITS/bin/python."
 )
 
 

@@ -4,18 +4,14 @@ from suite.core.imports import load
 from suite.core.spec import TrialSpec
 from suite.trainers.lightning.backends.base import Backend
 
-_BACKENDS = {
-    "cpu": "base:Backend",
-    "cuda": "cuda:CudaBackend",
-    "rocm": "rocm:RocmBackend",
-    "mps": "mps:MpsBackend",
-    "tpu": "xla:XlaBackend",
-    "hpu": "hpu:HpuBackend",
-}
+# For any other kind, such as cuda, it is CudaBackend in cuda.py.
+_BACKENDS = {"cpu": "base:Backend", "tpu": "xla:XlaBackend"}
 
 
 def backend_class(spec: TrialSpec) -> type[Backend]:
-    found: type[Backend] = load(f"{__name__}.{_BACKENDS[spec.found_device.kind]}")
+    kind = spec.found_device.kind
+    place = _BACKENDS.get(kind, f"{kind}:{kind.title()}Backend")
+    found: type[Backend] = load(f"{__name__}.{place}")
     return found
 
 

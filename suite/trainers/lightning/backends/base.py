@@ -54,7 +54,9 @@ class Backend:
 
     def compiler_options(self) -> dict[str, Any]:
         """Left to itself, Inductor would turn a requested layout into channels-last."""
-        return {"layout_optimization": self.spec.layout != "channels_first"}
+        is_auto = self.spec.layout == "auto"
+        is_last = self.prefers_channels_last if is_auto else self.spec.layout == "channels_last"
+        return {"layout_optimization": is_last}
 
     def observe(self) -> dict[str, Any]:
         """What the device did in the throw-away steps, for the result's `observed`."""

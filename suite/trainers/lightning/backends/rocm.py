@@ -1,5 +1,6 @@
 """AMD's GPUs, which PyTorch's ROCm build presents as CUDA devices."""
 
+import os
 from typing import Any
 
 import torch
@@ -15,6 +16,9 @@ _INSTALL = (
 
 
 class RocmBackend(CudaBackend):
+    # The supervisor sets it by the card and the network. Without it, MIOpen would transpose.
+    prefers_channels_last = os.environ.get("PYTORCH_MIOPEN_SUGGEST_NHWC") == "1"
+
     @classmethod
     def claim(cls, spec: TrialSpec) -> dict[str, Any]:
         name, build = spec.found_device.name, f"PyTorch {torch.__version__}"
