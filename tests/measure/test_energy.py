@@ -154,7 +154,7 @@ def test_resnet50s_step_is_no_toy_when_four_h100s_share_it(monkeypatch, metered)
     install(monkeypatch, *(card("NVIDIA H100 80GB HBM3", (9, 0), counter_w=500) for _ in range(4)))
     words = ("protocol=throughput", "batch_size=128", "max_time=10", "precision=fp16")
     spec = place(replace(pretend_spec(*words, compile=False), devices=4))
-    monkeypatch.setattr(FakeTrainer, "flops_per_sample", lambda *_: 24.5e9)
+    monkeypatch.setattr(FakeTrainer, "flops_per_sample", lambda *_: (24.5e9, 24.5e9))
     result = metered(spec, lambda: [NvmlProbe(spec.device)], observed={"compute_dtype": "float16"})
     one_cards_ms = result.metrics["flops_per_sample"] * 32 / result.observed["peak_tflops"] / 1e9
     assert 0.25 < one_cards_ms < 1
