@@ -29,7 +29,7 @@ class Machine:
 def suitable(
     spec: TrialSpec, machines: Sequence[Machine], names: Mapping[str, str]
 ) -> list[Machine]:
-    """Machines that declare one device by one name; without a label where the CPU trains."""
+    """The machines of one kind that can run the trial. Raises Unsupported if there are too few."""
     if spec.hw == "cpu" or (spec.hw == "auto" and not any(m.resource for m in machines)):
         bare = (
             Machine(m.name, m.cpus, memory_mb=m.memory_mb, partition=m.partition) for m in machines
@@ -52,11 +52,12 @@ def suitable(
 
 
 def cpus_needed(spec: TrialSpec, machine: Machine) -> int:
+    """The fewest CPUs that the trial needs on one machine."""
     return spec.devices * (spec.threads or 1) if not machine.label else spec.threads or 1
 
 
 def fair_share(spec: TrialSpec, machine: Machine, amount: int) -> int:
-    """Of a machine's cores or memory, for a trial that uses only some of its devices."""
+    """The part of `amount`, a machine's cores or memory, that goes with the trial's devices."""
     return max(1, amount * spec.devices // machine.devices)
 
 

@@ -27,16 +27,20 @@ _NEVER = re.compile(
 
 @dataclass(frozen=True)
 class QueuedJob:
+    """One row of squeue."""
+
     state: str
     nodes: str
     reason: str
 
     @property
     def has_ended(self) -> bool:
+        """Whether the job is over, for whatever reason."""
         return self.state in _ENDED
 
     @property
     def is_hopeless(self) -> bool:
+        """Whether it waits for a reason that will never pass."""
         return self.state == "PENDING" and bool(_NEVER.fullmatch(self.reason))
 
 
@@ -64,11 +68,13 @@ def slurm(*command: str) -> str:
 
 
 def entries_of(listing: str) -> dict[str, QueuedJob]:
+    """The jobs in squeue's output, by their ids."""
     rows = (line.split("|", 3) for line in listing.splitlines())
     return {row[0]: QueuedJob(*row[1:]) for row in rows if len(row) == 4}
 
 
 def machines_of(listing: str) -> list[Machine]:
+    """The machines in sinfo's output that can take a job."""
     machines = []
     for row in (line.split("|") for line in listing.splitlines()):
         if len(row) != 8:
@@ -93,7 +99,7 @@ def machines_of(listing: str) -> list[Machine]:
 
 
 def _accelerators(gres: str) -> dict[tuple[str, str], int]:
-    """From such as gpu:a100:4(S:0,1),shard:16."""
+    """Counts by resource and type, from a GRES text such as gpu:a100:4(S:0,1),shard:16."""
     found: dict[tuple[str, str], int] = {}
     for item in re.sub(r"\([^)]*\)", "", gres).split(","):
         resource, *rest = (part for part in item.split(":") if part != "no_consume")

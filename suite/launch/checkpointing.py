@@ -105,7 +105,7 @@ def _earlier_part(spec: TrialSpec, folder: Path) -> dict[str, int] | None:
 
 
 def _with_batch_of(earlier: dict[str, int], spec: TrialSpec) -> TrialSpec:
-    """Only what was left as auto. A new search could end on another batch."""
+    """Takes what was left as auto from the checkpoint, since a new search could find another batch."""
     changes: dict[str, Any] = {}
     if spec.batch_search:
         changes |= {"batch_size": earlier["batch_size"], "batch_search": None}

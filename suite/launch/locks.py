@@ -12,7 +12,7 @@ from suite.core.text import note
 
 
 def lock_files(device: Device) -> list[Path]:
-    """Sorted, so that two trials never hold half of each other's devices."""
+    """One file for each device, sorted so that two trials cannot deadlock."""
     # NVIDIA's ids are UUIDs; the others' are numbers that any vendor may use.
     prefix = "" if device.uuid else f"{device.kind}-"
     names = [prefix + each for each in device.ids] or [device.uuid or device.kind]
@@ -22,7 +22,7 @@ def lock_files(device: Device) -> list[Path]:
 
 @contextmanager
 def sole_use(device: Device) -> Iterator[None]:
-    """The system frees the lock when its holder dies, so a leftover file means nothing."""
+    """Waits for the devices' locks, and holds them. The system frees them if this process dies."""
     with ExitStack() as held:
         for file in lock_files(device):
             with suppress(FileExistsError):

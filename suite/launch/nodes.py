@@ -22,12 +22,14 @@ _ENDINGS = {kind.__name__: kind for kind in (Refusal, Unsupported, Lost)}
 
 
 def send(line: socket.socket, message: Any, padding: int = 0) -> None:
+    """Sends a JSON message, followed by `padding` bytes that the receiver drops."""
     data = json.dumps(message).encode()
     line.sendall(_LENGTHS.pack(len(data), padding) + data)
     line.sendall(bytes(padding))
 
 
 def receive(line: socket.socket, most_bytes: int = 2**31) -> Any:
+    """Reads one message. Raises ConnectionError if the line closes or the message is too long."""
     length, padding = _LENGTHS.unpack(_read(line, _LENGTHS.size))
     if length + padding > most_bytes:
         raise ConnectionError("not one of our messages")
@@ -45,7 +47,7 @@ def _read(line: socket.socket, count: int) -> bytearray:
 
 
 class Nodes:
-    """Without arguments, a trial on one machine. Leaving it by an error tells the other nodes why."""
+    """This node's connections to the others; none without arguments. A Refusal is passed on at exit."""
 
     def __init__(
         self, number: int = 0, count: int = 1, lines: dict[int, socket.socket] | None = None
@@ -75,6 +77,7 @@ class Nodes:
         self.leave()
 
     def leave(self) -> None:
+        """Closes every line, so that the other nodes see this one as lost."""
         for line in self.lines.values():
             line.close()
         self.lines = {}
@@ -85,6 +88,7 @@ class Nodes:
 
     @property
     def sockets(self) -> list[socket.socket]:
+        """The open lines, for `select`."""
         return list(self.lines.values())
 
     def share(self, value: Any) -> list[Any]:

@@ -147,7 +147,7 @@ class Worker:
         return fault
 
     def wait_until_ready(self) -> Event:
-        """What the framework found, once it has claimed the device on every rank of every node."""
+        """Waits until every rank of every node has claimed its device. Returns the `ready` event."""
         watchdog, has_hung = self._new_watchdog(), False
         while late := [rank for rank in self._ranks if not last(rank.events, "ready")]:
             stopping.heed()

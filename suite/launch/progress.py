@@ -17,6 +17,8 @@ _LINE_EVERY_S = 10.0
 
 
 class Progress:
+    """Announces the trial on entry, and then shows its windows."""
+
     def __init__(self, spec: TrialSpec) -> None:
         self._spec = spec
         self._seen = self._windows = 0
@@ -56,6 +58,7 @@ class Progress:
             self._bar.stop()
 
     def update(self, events: list[Event]) -> None:
+        """Shows whatever is new in `events`, the whole log so far."""
         for event in events[self._seen :]:
             if event["event"] == "clock_started":
                 self._clock_start = event["t"] - self._earlier_s

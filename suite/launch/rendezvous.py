@@ -21,7 +21,7 @@ _LINK_PROBE_BYTES = [2**power for power in range(16, 27, 2)]
 
 
 def listen(host: str, port: int) -> socket.socket:
-    """On an IP address alone. A name may mean loopback here, so it listens on every address."""
+    """Listens on `host` if it is an IP address. For a name, which may mean loopback here, on all."""
     try:
         family = socket.AF_INET6 if ipaddress.ip_address(host).version == 6 else socket.AF_INET
     except ValueError:
@@ -36,7 +36,7 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def welcome(listener: socket.socket, count: int, meeting: str, patience_s: float) -> Nodes:
-    """Node 0's side. Whoever names another `meeting` is turned away, and may be early for the next."""
+    """Node 0 waits for the others. A node that names another `meeting` is turned away, and retries."""
     lines: dict[int, socket.socket] = {}
     deadline = time.monotonic() + patience_s
     with listener, ExitStack() as on_failure:
@@ -62,6 +62,7 @@ def welcome(listener: socket.socket, count: int, meeting: str, patience_s: float
 def join(
     address: tuple[str, int], number: int, count: int, meeting: str, patience_s: float
 ) -> Nodes:
+    """Connects node `number` to node 0, trying for `patience_s`. Raises Lost after that."""
     deadline, cause = time.monotonic() + patience_s, ""
     while time.monotonic() < deadline:
         try:

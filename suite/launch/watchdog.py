@@ -12,11 +12,11 @@ from suite.core.units import duration
 # A compiler or a long evaluation is silent but busy. So, in the end, is a rank that spins on a peer.
 BUSY_PERIODS = 4
 _BUSY_CORES = 0.05
-_LONGEST_GAP_S = 60  # between two looks; in a longer one we were suspended, and perhaps it too
+_LONGEST_GAP_S = 60  # between two checks; a longer gap means that the machine was suspended
 
 
 def cpu_seconds(pid: int) -> float:
-    """Of a process and all below it, such as a compiler's."""
+    """The CPU time of a process and its descendants, such as a compiler."""
     total = 0.0
     with suppress(psutil.Error):
         root = psutil.Process(pid)
@@ -27,6 +27,8 @@ def cpu_seconds(pid: int) -> float:
 
 
 class Watchdog:
+    """Calls a worker hung after `period_s` of silence, or after several periods if it is busy."""
+
     def __init__(
         self, period_s: float | None, used_s: Callable[[], float], clock: Clock = time.monotonic
     ) -> None:

@@ -24,11 +24,12 @@ _SPARE_BYTES = 64 * 2**20  # left for the trial's events and its result
 
 
 def path_of(folder: Path, rank: int, name: str) -> Path:
+    """The file of one rank's part of the checkpoint called `name`."""
     return folder / f"rank{rank}-{name}.npz"
 
 
 def files_of(folder: Path, rank: int | str = "*") -> dict[str, Path]:
-    """By the name that all ranks' files of one checkpoint share; the latest step first."""
+    """A rank's files by their checkpoint's name, which all ranks share. The latest step is first."""
     paths = sorted(folder.glob(f"rank{rank}-*.npz"), reverse=True)
     return {path.stem.partition("-")[2]: path for path in paths}
 
@@ -39,6 +40,7 @@ def write(
     manifest: dict[str, Any],
     copy_events: Callable[[IO[bytes]], None],
 ) -> None:
+    """Writes a checkpoint and flushes it to the disk. Raises OSError if there is too little room."""
     arrays = {f"{part}/{name}.npy": a for part, s in sections.items() for name, a in s.items()}
     _check_room(path.parent, sum(array.nbytes for array in arrays.values()))
     partial = path.with_name(f"{path.name.partition('-')[0]}.partial")
@@ -68,9 +70,10 @@ def _check_room(folder: Path, size: int) -> None:
 
 
 class CheckpointFile(ZipFile):
-    """A damaged file can raise nearly anything."""
+    """Reads a checkpoint. With a damaged file, any method can raise nearly any exception."""
 
     def manifest(self) -> dict[str, Any]:
+        """The position and conditions. Raises ValueError for a format that is not ours."""
         if any(member.compress_type != ZIP_STORED for member in self.infolist()):
             raise ValueError("it is compressed, as ours never are")
         manifest: dict[str, Any] = json.loads(self.read(_MANIFEST))
@@ -81,13 +84,16 @@ class CheckpointFile(ZipFile):
         return manifest
 
     def verify(self) -> None:
+        """Reads every part, and raises ValueError if a checksum is wrong."""
         if damaged := self.testzip():
             raise ValueError(f"the checksum of its {damaged} is wrong")
 
     def events(self) -> IO[bytes]:
+        """The trial's event log up to this checkpoint."""
         return self.open(_EVENTS)
 
     def section(self, name: str) -> State:
+        """The arrays of `trainer` or `task`, read as they are asked for."""
         return _Section(self, f"{name}/")
 
 

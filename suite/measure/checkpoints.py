@@ -59,11 +59,12 @@ class Checkpoints:
         }
 
     def is_due(self, position: Position) -> bool:
+        """Whether `checkpoint_every` has passed on the trial's clock since the last one."""
         every_s = self._spec.checkpoint_every_s
         return every_s is not None and position.elapsed_s - self._saved_at_s >= every_s
 
     def save(self, position: Position, start: float, mark_edge: Callable[[], None]) -> float:
-        """Gives the time at which training goes on. A failure is logged, and ends nothing."""
+        """Writes a checkpoint, and returns the time at which training goes on. A failure is logged, and ends nothing."""
         offset = self._events.path.stat().st_size
         mark_edge()
         if last(self._prelude, "meter"):
@@ -98,7 +99,7 @@ class Checkpoints:
         return next(filter(None, self._of_all_processes(problem)), None)
 
     def resume(self) -> Position:
-        """From the latest checkpoint that every process can use; else from the beginning."""
+        """Restores the latest checkpoint that every process can use. Returns its position, or the start."""
         start = self._events.clock()
         files, problems = checkpoint_file.files_of(self._folder, self._rank), []
         for name, path in list(files.items()):

@@ -14,7 +14,7 @@ _METER_PATIENCE_S, _METER_POLL_S = 5.0, 0.005
 
 
 def await_reading(events: EventWriter, offset: int, since: float) -> None:
-    """The supervisor's meter answers an edge a moment later, past `offset` in the log."""
+    """Waits a few seconds for a meter sample from after the time `since`, past byte `offset`."""
     deadline = time.monotonic() + _METER_PATIENCE_S
     while time.monotonic() < deadline:
         with events.path.open("rb") as log:
@@ -25,7 +25,7 @@ def await_reading(events: EventWriter, offset: int, since: float) -> None:
 
 
 def copy_log(events: EventWriter, start: float, step: int, target: IO[bytes]) -> None:
-    """With this checkpoint as its last event."""
+    """Copies the log to `target`, with this checkpoint as its last event."""
     with events.path.open("rb") as log:
         target.writelines(line for line in log if line.endswith(b"\n"))
     now = events.clock()
@@ -34,7 +34,7 @@ def copy_log(events: EventWriter, start: float, step: int, target: IO[bytes]) ->
 
 
 def replay(copy: IO[bytes], events: EventWriter) -> None:
-    """As `earlier` events, each with a stretch of one `part`, on that part's own clock."""
+    """Logs a checkpoint's events as `earlier` events. Each holds a stretch of one part, on its clock."""
     part = 0
     held: list[Event] = []
     for event in _readable(copy):
@@ -51,7 +51,7 @@ def replay(copy: IO[bytes], events: EventWriter) -> None:
 
 
 def _readable(lines: Iterable[bytes]) -> Iterable[Event]:
-    """Without a line that is still being written, or that a full disk has cut short."""
+    """Skips a line that is still being written, or that a full disk has cut short."""
     for line in lines:
         try:
             yield json.loads(line)

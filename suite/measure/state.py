@@ -12,11 +12,12 @@ State = Mapping[str, Array]
 
 
 def packed(value: Any) -> Array:
-    """Anything that JSON can hold."""
+    """Any value that JSON can hold, as an array of bytes."""
     return np.frombuffer(json.dumps(value).encode(), np.uint8)
 
 
 def unpacked(array: Array) -> Any:
+    """The value that `packed` was given."""
     return json.loads(array.tobytes())
 
 

@@ -20,7 +20,7 @@ _KNOWN_AT_THE_START = ("run_id", "started_at", "sweep_id", "command")
 
 
 def conclude(spec: TrialSpec, events: list[Event], opened: Result) -> tuple[Result, Curves]:
-    """`opened` is the result that the trial was started with."""
+    """Summarizes the events, with the ids and command of `opened`, the result at the trial's start."""
     result, curves = summarize(spec, events)
     return replace(result, **{name: getattr(opened, name) for name in _KNOWN_AT_THE_START}), curves
 
@@ -28,7 +28,7 @@ def conclude(spec: TrialSpec, events: list[Event], opened: Result) -> tuple[Resu
 def write_setting(
     directory: Path, spec: TrialSpec, config: dict[str, Any], libraries: dict[str, str]
 ) -> None:
-    """Before the trial runs, since another machine may have to finish its files."""
+    """Writes config.yaml and system.json before training, since recovery may run on another machine."""
     write_whole(
         directory / "config.yaml", yaml.safe_dump(config, sort_keys=False, allow_unicode=True)
     )
@@ -36,11 +36,13 @@ def write_setting(
 
 
 def write_mllog(directory: Path, spec: TrialSpec, events: list[Event]) -> None:
+    """Writes mllog.txt, the events in MLPerf's log format."""
     if events:
         write_whole(directory / "mllog.txt", mllog_text(spec, events))
 
 
 def write_result(directory: Path, result: Result) -> None:
+    """Writes result.json."""
     _write_json(directory / "result.json", result.to_json())
 
 

@@ -23,7 +23,7 @@ def room_kept_in(folder: Path) -> Iterator[None]:
 
 @contextmanager
 def unless_disk_full() -> Iterator[None]:
-    """For a file that a result can do without."""
+    """Ignores a full disk. Use it around files that a result can do without."""
     try:
         yield
     except OSError as error:

@@ -32,7 +32,7 @@ _LITTER_AGE_S = 3600  # a younger folder without its file may be one that is bei
 
 
 def pending_root(location: Location) -> Path:
-    """A server's is named after its address without the log-in, which may change."""
+    """The folder of a store's outboxes. A server's is named after its address, less the log-in."""
     chosen = os.environ.get("SUITE_PENDING")
     if not chosen and (database := location.database_file):
         return database.with_name(f"{database.name}.pending")
@@ -60,18 +60,22 @@ class PendingResult:
 
     @property
     def artifacts(self) -> Path:
+        """The folder of the files that are stored with the run."""
         return self.folder / ARTIFACTS
 
     @classmethod
     def read(cls, folder: Path) -> Self:
+        """Loads the trial that was saved in `folder`."""
         values = json.loads((folder / _TRIAL_FILE).read_bytes())
         return cls(folder, Result.from_json(values["result"]), values["curves"], values["ended_at"])
 
     def save(self) -> None:
+        """Writes the trial, whole or not at all, with the store's secrets masked."""
         values = {"result": self.result.to_json(), "curves": self.curves, "ended_at": self.ended_at}
         _write(self.folder / _TRIAL_FILE, values)
 
     def remove(self) -> None:
+        """Deletes the trial's file first, so that a half-deleted folder never counts."""
         (self.folder / _TRIAL_FILE).unlink(missing_ok=True)
         shutil.rmtree(self.folder, ignore_errors=True)
 
@@ -87,6 +91,8 @@ class Parent:
 
 
 class Outbox:
+    """One command's folder of waiting results, locked for as long as this object is held."""
+
     def __init__(self, folder: Path) -> None:
         """Raises BlockingIOError if another process has it."""
         self.folder = folder
@@ -101,6 +107,7 @@ class Outbox:
 
     @classmethod
     def create(cls, root: Path) -> Self:
+        """Makes and locks a new outbox under `root`."""
         folder = root / _new_name()
         try:
             made = [each for each in folder.parents if not each.exists()]
@@ -123,7 +130,7 @@ class Outbox:
 
     @classmethod
     def claim(cls, folder: Path) -> Self | None:
-        """None if its command lives, if it is gone, or if it is not ours to write in."""
+        """Locks an abandoned outbox. None if its command still runs, it is gone or it is read-only."""
         try:
             if not (folder / _OUTBOX_FILE).exists():
                 if time.time() - folder.stat().st_mtime > _LITTER_AGE_S:
@@ -145,18 +152,20 @@ class Outbox:
         return outbox
 
     def save(self) -> None:
+        """Writes the format, and the sweep's own run."""
         parent = self.parent and asdict(self.parent)
         _write(self.folder / _OUTBOX_FILE, {"format": PENDING_FORMAT, "parent": parent})
 
     def new_trial_folder(self) -> Path:
-        """It is not made yet."""
+        """A new path for a trial's folder, which the caller creates."""
         return self.folder / _new_name()
 
     def release(self) -> None:
+        """Unlocks it, so that another command may upload what it holds."""
         self._lock.close()
 
     def remove(self) -> None:
-        """With the folders that were made for it, so that a refused run leaves nothing."""
+        """Deletes it and the folders that were made for it, so that a refused run leaves nothing."""
         (self.folder / _OUTBOX_FILE).unlink(missing_ok=True)
         self.release()
         shutil.rmtree(self.folder, ignore_errors=True)
@@ -166,7 +175,7 @@ class Outbox:
 
 
 def outbox_folders(root: Path) -> list[Path]:
-    """Oldest first."""
+    """The outboxes under `root`, oldest first."""
     try:
         return sorted(root.glob(_OURS))
     except OSError:
@@ -174,4 +183,5 @@ def outbox_folders(root: Path) -> list[Path]:
 
 
 def trial_folders(outbox_folder: Path) -> list[Path]:
+    """The folders of an outbox's saved trials, oldest first."""
     return [each for each in outbox_folders(outbox_folder) if (each / _TRIAL_FILE).exists()]

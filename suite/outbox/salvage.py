@@ -16,7 +16,7 @@ _REASON = "The command that ran it was killed, or its machine went down."
 
 
 def salvaged(entry: PendingResult) -> PendingResult:
-    """Changes nothing on disk, so that it serves for a look too."""
+    """The ended trial that the files imply. Nothing on disk is changed."""
     spec, events = _read(entry)
     if spec is None:
         result = replace(entry.result, status="killed", reason=_REASON)
@@ -28,7 +28,7 @@ def salvaged(entry: PendingResult) -> PendingResult:
 
 
 def salvage(entry: PendingResult) -> PendingResult:
-    """Completes the event log too, so that a replay of it gives the same result."""
+    """Like `salvaged`, but saves it, and completes the event log so that a replay agrees."""
     spec, events = _read(entry)
     log = EventWriter(entry.artifacts / EVENTS_FILE)
     with unless_disk_full():

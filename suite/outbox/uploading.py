@@ -17,6 +17,8 @@ _FAILING_S = 2.0
 
 
 class Uploader:
+    """Uploads one outbox's trials, under their sweep's run if they have one."""
+
     def __init__(self, store: "Store", outbox: Outbox) -> None:
         self.store, self._outbox = store, outbox
         self.parent_id: str | None = None
@@ -29,6 +31,7 @@ class Uploader:
         return open_trial(self.store, entry.folder.name, entry.result)
 
     def upload(self, entry: PendingResult) -> None:
+        """Stores an ended trial unless the store has it already, and removes it from the disk."""
         if self.announce(entry):
             with unless_disk_full():
                 entry.artifacts.mkdir(parents=True, exist_ok=True)
@@ -40,7 +43,7 @@ class Uploader:
     def upload_each(
         self, entries: Iterable[PendingResult]
     ) -> tuple[list[PendingResult], Refusal | None]:
-        """Gives those that are now stored, and why any is not."""
+        """Uploads what it can. Returns the entries that are now stored, and the last refusal."""
         stored, refusal, failing_s = [], None, 0.0
         for entry in entries:
             began = time.monotonic()
@@ -54,6 +57,7 @@ class Uploader:
         return stored, refusal
 
     def end_parent(self) -> None:
+        """Gives the sweep's own run its final status."""
         if (parent := self._outbox.parent) and (parent_id := self._open_parent()):
             self.store.end_sweep(parent_id, parent.status)
 

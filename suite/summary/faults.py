@@ -14,6 +14,7 @@ _LOST_A_PEER = re.compile(
 
 
 def is_echo(fault: Event) -> bool:
+    """Whether the fault is only a rank noticing that another one has failed."""
     return bool(fault["status"] == "failed" and _LOST_A_PEER.search(fault["reason"]))
 
 
@@ -27,7 +28,7 @@ def first_cause(faults: Iterable[Event | None]) -> Event | None:
 
 
 def parts_to_try(spec: TrialSpec, fault: Event | None) -> int | None:
-    """For another attempt, if memory ran out and the batch may be split further."""
+    """The `accumulate` for another attempt, if memory ran out and the batch may be split further."""
     if spec.accumulate_to_fit and fault and fault["status"] == "out_of_memory":
         return next_accumulation(spec.divisible_batch, spec.accumulate)
     return None

@@ -7,6 +7,7 @@ from suite.summary.timeline import Timeline
 
 
 def status_and_reason(timeline: Timeline) -> tuple[str, str | None]:
+    """The trial's status, and a sentence that says why unless it is `ok`."""
     # The first error is the cause; the supervisor's own come from ending the worker.
     if errors := of_kind(timeline.events, "error"):
         # Unless a rank failed, and rank 0 only noticed the broken connection.
@@ -34,6 +35,7 @@ def status_and_reason(timeline: Timeline) -> tuple[str, str | None]:
 
 
 def status_of_unfinished(exited: Event) -> tuple[str, str | None]:
+    """The status and reason of a worker that logged neither an end nor an error."""
     if not exited:
         return "running", None
     if (code := exited["returncode"]) >= 0:
