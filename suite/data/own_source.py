@@ -16,6 +16,7 @@ from PIL import Image
 
 from suite.core.child import call_in_child
 from suite.core.errors import Refusal
+from suite.core.guardian import temporary_folder
 from suite.core.imports import import_from, load
 from suite.core.own import refusing_faults
 from suite.core.spec import Dataset, PreparedData, TrialSpec
@@ -32,8 +33,8 @@ _HOLD_OUT_ONE_IN = 5
 def read_in_child(dataset: Dataset, source: Path | None, directory: Path) -> Facts:
     """Its code may import a framework, which the supervisor must not."""
     assert dataset.code
-    with tempfile.TemporaryDirectory() as scratch:
-        folders = dataset.code.import_folders(Path(scratch))
+    with temporary_folder() as scratch:
+        folders = dataset.code.import_folders(scratch)
         where = (source and str(source), str(directory))
         return dict(
             call_in_child(f"{__name__}:_read", folders, dataset.reader, dataset.options, *where)
@@ -49,8 +50,8 @@ def _read(folders: list[str], reader: str, options: Facts, source: str | None, t
 def prepare_for_own_task(spec: TrialSpec) -> PreparedData:
     assert spec.model.code
     path = spec.model.options["prepare"]
-    with tempfile.TemporaryDirectory() as scratch, refusing_faults(Refusal, f"{path} fails"):
-        import_from(spec.model.code.import_folders(Path(scratch)))
+    with temporary_folder() as scratch, refusing_faults(Refusal, f"{path} fails"):
+        import_from(spec.model.code.import_folders(scratch))
         data: PreparedData = load(path)(spec)
     return data
 

@@ -1,6 +1,5 @@
 """What a request's cells would need, worked out without their devices or their data."""
 
-import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -13,6 +12,7 @@ from suite.config.workload import on_lightning
 from suite.core.child import call_in_child
 from suite.core.device import PRECISIONS
 from suite.core.errors import Refusal, Unsupported
+from suite.core.guardian import temporary_folder
 from suite.core.imports import load
 from suite.core.spec import Dataset, Device, PreparedData, TrialSpec
 from suite.cost.prices import Prices, cost_range
@@ -208,7 +208,7 @@ def _survey(trials: Iterable[Trial]) -> tuple[dict[tuple[str | None, str], Footp
     """The PyTorch network stands for both frameworks: the pair is the same network."""
     samples = {_network_key(trial): trial for trial in trials}
     specs = {key: _as_surveyed(trial) for key, trial in samples.items() if key[0]}
-    with tempfile.TemporaryDirectory() as folder:
+    with temporary_folder() as folder:
         files = [Path(folder, f"{number}.json") for number in range(len(specs))]
         for file, spec in zip(files, specs.values(), strict=True):
             spec.write(file)

@@ -5,12 +5,13 @@ import json
 import os
 import re
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
+
+from suite.core.guardian import temporary_folder
 
 MASK = "***"
 _STORE_VARIABLE = re.compile(r"MLFLOW_(TRACKING|AUTH|FLASK|BACKEND|REGISTRY)_\w+|PGPASSWORD")
@@ -83,11 +84,11 @@ class Secrets:
         if not changed:
             yield folder
             return
-        with tempfile.TemporaryDirectory() as copy:
+        with temporary_folder() as copy:
             shutil.copytree(folder, copy, dirs_exist_ok=True)
             for name, data in changed.items():
                 Path(copy, name).write_bytes(data)
-            yield Path(copy)
+            yield copy
 
 
 def _is_no_word(value: str) -> bool:

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -14,6 +13,7 @@ from tokenizers.implementations.byte_level_bpe import ByteLevelBPETokenizer
 
 from suite.core.child import call_in_child
 from suite.core.errors import Refusal
+from suite.core.guardian import temporary_folder
 from suite.core.text import note
 from suite.data.files.hub import hub_file
 from suite.data.files.json_files import parse_json
@@ -108,6 +108,6 @@ def convert_albert(file: str, settings: dict[str, Any]) -> str:
     from transformers import AlbertTokenizer
 
     # Alone in a folder, as the files beside it could name others for transformers to read.
-    with tempfile.TemporaryDirectory() as folder:
+    with temporary_folder() as folder:
         shutil.copyfile(file, Path(folder, "spiece.model"))
         return str(AlbertTokenizer.from_pretrained(folder, **settings).backend_tokenizer.to_str())
