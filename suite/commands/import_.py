@@ -60,7 +60,7 @@ def main(arguments: list[str]) -> int:
         from suite.store.importing import import_runs
         from suite.store.tracking import Store
 
-        imported = import_runs(Store(location), runs, _progress)
+        imported = import_runs(Store(location, upgrade=True), runs, _progress)
     _print(imported, notes if imported.added or imported.updated else [], location, options.json)
     return 0
 

@@ -8,12 +8,12 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
 from suite.commands.arguments import Parser
 from suite.core.errors import Refusal
+from suite.core.guardian import temporary_folder
 from suite.outbox.recovery import recover
-from suite.store import relocation, ui
+from suite.store import migrating, relocation, ui
 from suite.store.location import Location
 
 _USUAL_PORT = 5000
@@ -21,6 +21,7 @@ _POLL_S = 0.2
 
 
 def main(arguments: list[str]) -> int:
+    """Runs `suite ui`, and gives its exit status."""
     parser = Parser("ui", __doc__, json=False)
     parser.add_store()
     parser.add_argument(
@@ -41,7 +42,7 @@ def main(arguments: list[str]) -> int:
         _print_links(store.runs_pages(str(location)))
         return 0
     port = _free_port(options.port)
-    with _servable(location) as served, tempfile.TemporaryFile("w+") as log:
+    with _servable(location, store.is_copy) as served, tempfile.TemporaryFile("w+") as log:
         server = subprocess.Popen(
             ui.server_command(port),
             env=ui.server_environment(served),
@@ -67,16 +68,16 @@ def main(arguments: list[str]) -> int:
 
 
 @contextmanager
-def _servable(location: Location) -> Iterator[Location]:
-    """MLflow's server finds artifacts by the stored paths, which a read-only copy keeps wrong."""
+def _servable(location: Location, is_older: bool) -> Iterator[Location]:
+    """The store, or a copy where MLflow's server would upgrade it or find wrong artifact paths."""
     database = location.database_file
-    if database is None or relocation.is_writable(database):
+    if database is None or (relocation.is_writable(database) and not is_older):
         yield location
         return
-    with tempfile.TemporaryDirectory(prefix="suite-ui-") as folder:
-        relocation.settled_copy(database, copy := Path(folder, database.name))
-        print("The store is read-only, so changes made in MLflow will not be kept.")
-        yield Location.of_file(copy)
+    cause = "from an older release of MLflow" if is_older else "read-only"
+    print(f"The store is {cause}, so changes made in MLflow will not be kept.")
+    with temporary_folder("suite-ui-") as folder:
+        yield migrating.upgraded_copy(database, folder / database.name)
 
 
 def _print_links(links: dict[str, str]) -> None:

@@ -59,6 +59,7 @@ class StoreKeeper(Keeper):
         """`sweep_command` is None where there is no parent run."""
         self._location, self._outbox = location, Outbox.create(pending_root(location))
         self._parent = Parent(experiment, sweep_command, time.time()) if sweep_command else None
+        self._experiment = experiment
         self._entries: dict[Path, PendingResult] = {}  # not stored yet, by their artifacts
         self.uploader: Uploader | None = None
         self._has_recovered = False
@@ -79,7 +80,7 @@ class StoreKeeper(Keeper):
 
         if self._location.exists and self._is_rested():
             with self._trying(StoreUnavailable):
-                self._connect()
+                self._connect().store.experiment_id(self._experiment)  # it may refuse
 
     def start(self, result: Result, artifacts: Path) -> None:
         super().start(result, artifacts)
@@ -155,7 +156,7 @@ class StoreKeeper(Keeper):
     def _connect(self) -> Uploader:
         from suite.store.tracking import Store
 
-        self.uploader = self.uploader or Uploader(Store(self._location), self._outbox)
+        self.uploader = self.uploader or Uploader(Store(self._location, upgrade=True), self._outbox)
         return self.uploader
 
     def _catch_up(self) -> Uploader:

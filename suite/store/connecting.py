@@ -5,15 +5,17 @@ import os
 import re
 import sqlite3
 import time
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext
+from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 
 from suite.core.errors import Refusal, StoreUnavailable
+from suite.core.guardian import temporary_folder
 from suite.core.privacy import forbid_outside_contact
-from suite.store import relocation
+from suite.store import migrating, relocation
 from suite.store.location import Location
 
 forbid_outside_contact()
@@ -23,19 +25,26 @@ os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "20")
 os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
 os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
 
+from alembic.runtime.migration import MigrationContext  # noqa: E402
+from alembic.util import CommandError  # noqa: E402
 from mlflow import MlflowClient  # noqa: E402
 from mlflow.exceptions import MlflowException  # noqa: E402
 from sqlalchemy import NullPool, create_engine, make_url  # noqa: E402
-from sqlalchemy.exc import SQLAlchemyError  # noqa: E402
+from sqlalchemy.exc import NoSuchModuleError, SQLAlchemyError  # noqa: E402
 
 for _noisy in ("mlflow", "alembic", "urllib3"):
     logging.getLogger(_noisy).setLevel(logging.ERROR)
 
-STORE_ERRORS = (MlflowException, SQLAlchemyError, sqlite3.Error, OSError)
+STORE_ERRORS = (MlflowException, SQLAlchemyError, CommandError, sqlite3.Error, OSError)
 _CONNECT_TIMEOUT_S = 10
+_DRIVERS = {
+    "postgresql": "In suite's folder, run: pip install '.[postgres]'",
+    "mysql": "Run pip install pymysql, and start the address with mysql+pymysql://",
+    "mssql": "Run pip install pyodbc, and start the address with mssql+pyodbc://",
+}
 _LOG_IN = "Set MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD, or MLFLOW_TRACKING_TOKEN"
 _ANOTHER = "or point MLFLOW_TRACKING_URI at another"
-# By a sign in the error: the cause, and the way out.
+# The cause and the way out, by a pattern that matches the error's text.
 _CAUSES = {
     "disk is full|No space left on device|Disk quota exceeded": (
         "its disk is full",
@@ -44,11 +53,6 @@ _CAUSES = {
     "readonly database|Read-only file system": (
         "it is read-only",
         f"Copy its folder to a place that you may write to, {_ANOTHER}",
-    ),
-    "out-of-date database schema": (
-        "another release of MLflow made it",
-        "If that was an older one, copy the database and run 'mlflow db upgrade' on its address; "
-        "if a newer one, upgrade MLflow",
     ),
     "Connection refused": ("nothing answers there", f"Start its server, {_ANOTHER}"),
     "[Tt]imed out|timeout expired": ("it did not answer in time", f"Check its server, {_ANOTHER}"),
@@ -64,20 +68,35 @@ _CAUSES = {
 }
 
 
-def connect(location: Location) -> Any:
-    """MLflow's client, once the store has answered."""
+def connect(location: Location, cleanup: ExitStack, *, upgrade: bool) -> Any:
+    """MLflow's client, once the store has answered.
+
+    An embedded store from an older MLflow is upgraded only with `upgrade`. Otherwise the client
+    reads an upgraded copy, which `cleanup` removes.
+    """
+    database, opened = location.database_file, location
     with exclusive(location):
-        if database := location.database_file:
+        if database:
             _ready_file(location, database)
-        elif location.uri.startswith("postgresql"):
-            _try_database(location)
-        client = MlflowClient(location.uri)
+        if not location.is_server and migrating.is_older(location, _schema_revision(location)):
+            if not database:
+                raise StoreUnavailable(
+                    f"Cannot use the store at {location}: an older release of MLflow made it, and "
+                    "others may depend on that. Install that release, or ask the database's owner "
+                    "to back it up and run 'mlflow db upgrade'."
+                )
+            if upgrade:
+                migrating.upgrade_with_backup(database)
+            else:
+                folder = cleanup.enter_context(temporary_folder("suite-store-"))
+                opened = migrating.upgraded_copy(database, folder / "copy.db")
+        client = MlflowClient(opened.uri)
         client.search_experiments(max_results=1)
     return client
 
 
 def exclusive(location: Location) -> AbstractContextManager[Any]:
-    """MLflow's processes collide when they create a database or an experiment at once."""
+    """A lock for an embedded store: processes collide if they create it or an experiment at once."""
     database = location.database_file
     if database is None or (database.exists() and not relocation.is_writable(database)):
         return nullcontext()
@@ -86,6 +105,7 @@ def exclusive(location: Location) -> AbstractContextManager[Any]:
 
 
 def unavailable(location: Location, error_text: str) -> StoreUnavailable:
+    """The refusal that names the cause of an error from the store, and the way out."""
     known = (found for sign, found in _CAUSES.items() if re.search(sign, error_text))
     cause, way_out = next(known, None) or (
         error_text.partition("\n")[0][:300],
@@ -104,7 +124,7 @@ def _ready_file(location: Location, database: Path) -> None:
 
 
 def _create_database(database: Path) -> None:
-    """Under another name first: MLflow never opens a database whose creation was cut off."""
+    """Creates it under another name first, since MLflow cannot open a half-made database."""
     prefix = f"{database.name}.new-"
     for leftover in database.parent.iterdir():
         if leftover.name.startswith(prefix):
@@ -114,17 +134,27 @@ def _create_database(database: Path) -> None:
     draft.replace(database)
 
 
-def _try_database(location: Location) -> None:
-    """MLflow would retry a wrong password for two minutes."""
-    options = {"connect_timeout": _CONNECT_TIMEOUT_S}
-    try:
-        create_engine(location.uri, poolclass=NullPool, connect_args=options).connect().close()
-    except ImportError as error:
+def _schema_revision(location: Location) -> str | None:
+    """None for an empty database. It fails at once where MLflow would retry for two minutes."""
+    dialect = re.split("[+:]", location.uri)[0]
+    if dialect not in ("sqlite", *_DRIVERS):
+        if entry_points(group="mlflow.tracking_store", name=dialect):
+            return None
         raise Refusal(
-            f"The store at {location} needs the driver {error.name}. In suite's folder, "
-            "run: pip install '.[postgres]'"
+            f"MLflow keeps no store at an address such as {location}. Name a folder, a server "
+            "(http://HOST:PORT) or a database (postgresql://USER@HOST/NAME)."
+        )
+    timeout = "connect_timeout" if dialect in ("postgresql", "mysql") else "timeout"
+    options = {timeout: _CONNECT_TIMEOUT_S}
+    try:
+        engine = create_engine(location.uri, poolclass=NullPool, connect_args=options)
+        with engine.connect() as connection:
+            return MigrationContext.configure(connection).get_current_revision()
+    except (ImportError, NoSuchModuleError) as error:
+        raise Refusal(
+            f"The store at {location} needs a driver ({error}). {_DRIVERS.get(dialect, '')}"
         ) from None
     except ValueError:
         raise Refusal(
-            f"{location} is not a database's address. Write postgresql://USER@HOST:PORT/NAME."
+            f"{location} is not a database's address. Write {dialect}://USER@HOST:PORT/NAME."
         ) from None

@@ -16,12 +16,13 @@ from typing import Any
 
 from suite import __version__
 from suite.core.errors import Refusal
+from suite.core.guardian import temporary_folder
 from suite.core.result import Result
 from suite.store import bundle, schema
 from suite.store.filters import Filters, matches
 from suite.store.inventory import Stored, inventory
 from suite.store.portable import PortableRun, travels
-from suite.store.scrub import Scrubber, own_homes, own_names
+from suite.store.scrub import Scrubber, local_homes, local_names
 from suite.store.tracking import Store
 
 _COMPARED_BY = ("model", "dataset", "hw", "framework", "recipe")
@@ -83,7 +84,7 @@ def _check_nothing_is_lost(path: Path, stored: list[Stored]) -> None:
 def _scrubber(store: Store, results: list[Result]) -> Scrubber:
     labels = {str(getattr(result, name)) for result in results for name in _COMPARED_BY}
     labels |= {str(result.observed.get("device_name")) for result in results}
-    return Scrubber(own_names(), own_homes(), labels, store.secrets)
+    return Scrubber(local_names(), local_homes(), labels, store.secrets)
 
 
 def _portable(
@@ -121,7 +122,7 @@ def _portable(
 
 
 def _artifacts(store: Store, stored: Stored, notes: list[str], empty: Path) -> Path:
-    with store.reaching():
+    with store.reaching_artifacts():
         files = store.artifacts(stored.run_id)
         if not hasattr(files, "artifact_dir"):  # not on this machine's disk
             has_any = files.list_artifacts(None)
@@ -172,8 +173,8 @@ def _files(run: PortableRun, scrubber: Scrubber, notes: list[str]) -> Iterator[t
     yield "run.json", _json(scrubber.value(run.to_json()))
     if run.curves:
         yield "curves.json", _json(run.curves)
-    with tempfile.TemporaryDirectory() as empty:
-        folder = run.artifacts(Path(empty)) if run.artifacts else Path(empty)
+    with temporary_folder() as empty:
+        folder = run.artifacts(empty) if run.artifacts else empty
         for file in sorted(path for path in folder.rglob("*") if not path.is_dir()):
             name, data = scrubber.text(file.relative_to(folder).as_posix()), None
             if file.is_symlink() or not file.is_file() or not _fits(name):

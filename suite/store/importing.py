@@ -19,6 +19,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from suite.core.errors import Refusal
+from suite.core.guardian import temporary_folder
 from suite.core.result import Result
 from suite.store import schema
 from suite.store.inventory import STAGED, Stored, inventory
@@ -180,8 +181,8 @@ class _Import:
             params |= schema.parameters_of(run.result)
             metrics += [Metric(*item, time_ms, 0) for item in run.result.metrics.items()]
         if run.artifacts:
-            with tempfile.TemporaryDirectory() as folder:
-                self._store.artifacts(run_id).log_artifacts(str(run.artifacts(Path(folder))))
+            with self._store.reaching_artifacts(), temporary_folder() as folder:
+                self._store.artifacts(run_id).log_artifacts(str(run.artifacts(folder)))
         self._client.log_batch(run_id, metrics, [Param(*item) for item in params.items()])
         if run.status != "RUNNING":
             self._client.set_terminated(run_id, run.status, run.ended_ms or int(time.time() * 1000))

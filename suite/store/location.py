@@ -11,15 +11,21 @@ from suite.core.errors import Refusal
 _SQLITE = "sqlite:///"
 _DATABASE_FILE = "mlflow.db"
 _READ_AS_SYNTAX = re.compile(r"\?|%(?=[0-9a-fA-F]{2})")
+# MLflow's name for Databricks, and a host or a URI that lacks its "://".
+_DATABRICKS = re.compile(r"databricks(-uc)?(://.*)?")
+_HALF_AN_ADDRESS = re.compile(r"(?!sqlite:|[\w+.-]+://)([^/]*:.*|(localhost|\d+(\.\d+){3})/?)")
 
 
 @dataclass(frozen=True)
 class Location:
+    """The address of an embedded database, a database server or an MLflow server."""
+
     uri: str = field(repr=False)  # it may hold a password
 
     @classmethod
     def resolve(cls, chosen: str | None = None) -> "Location":
         """`chosen` is a URI, a database file or its folder; else MLFLOW_TRACKING_URI; else ./mlruns."""
+        is_existing_path = bool(chosen and os.path.exists(chosen))
         chosen = chosen or os.environ.get("MLFLOW_TRACKING_URI") or "mlruns"
         if chosen.startswith("file:"):
             raise Refusal(
@@ -27,6 +33,17 @@ class Location:
             )
         if re.match(r"sqlite:(?!///(?!:memory:|file:|\?|$))", chosen):
             raise Refusal(f"{chosen} names no database file. Write sqlite:///PATH/mlflow.db.")
+        if _DATABRICKS.fullmatch(chosen) and not is_existing_path:
+            raise Refusal(
+                "suite cannot keep its results in Databricks. Set MLFLOW_TRACKING_URI to an MLflow "
+                "server or a folder, or unset it. For a folder of that name, write ./databricks."
+            )
+        if _HALF_AN_ADDRESS.fullmatch(chosen) and not is_existing_path:
+            shown = chosen.rpartition("@")[2][:200]
+            raise Refusal(
+                f"The store '{shown}' is neither a whole address nor plainly a folder. For a server, "
+                "write http://HOST:PORT or https://HOST:PORT. For a folder, put ./ in front."
+            )
         if "://" in chosen and not chosen.startswith(_SQLITE):
             # Without a driver's name, SQLAlchemy's releases disagree on which they take.
             return cls(re.sub(r"^postgres(ql)?://", "postgresql+psycopg://", chosen))._checked()
@@ -39,6 +56,7 @@ class Location:
 
     @classmethod
     def of_file(cls, database: Path) -> "Location":
+        """The embedded store whose database is the file at this absolute path."""
         return cls(_SQLITE + _READ_AS_SYNTAX.sub(lambda found: quote(found[0]), str(database)))
 
     def _checked(self) -> "Location":
@@ -51,16 +69,19 @@ class Location:
 
     @property
     def database_file(self) -> Path | None:
+        """The SQLite file of an embedded store; None for any other."""
         if not self.uri.startswith(_SQLITE):
             return None
         return Path(unquote(self.uri.removeprefix(_SQLITE).partition("?")[0]))
 
     @property
     def is_server(self) -> bool:
+        """Whether this is an MLflow server, rather than a database."""
         return self.uri.startswith(("http://", "https://"))
 
     @property
     def exists(self) -> bool:
+        """False only for an embedded store that has not been created yet."""
         try:
             return self.database_file is None or self.database_file.is_file()
         except OSError as error:

@@ -29,12 +29,12 @@ _OPAQUE = re.compile(r"(base64,\s*+(?:[\w+/=]++\n?)++)")
 _MAX_GUNZIPPED_BYTES = 512 * 2**20
 
 
-def own_names() -> set[str]:
+def local_names() -> set[str]:
     names = {os.environ.get(key, "") for key in ("USER", "LOGNAME", "USERNAME", "SUDO_USER")}
     with suppress(KeyError, OSError):
         names.add(getpass.getuser())
     names |= {
-        Path(home).name for home in own_homes() if Path(home).parent.name in ("home", "Users")
+        Path(home).name for home in local_homes() if Path(home).parent.name in ("home", "Users")
     }
     with suppress(ImportError, KeyError):
         import pwd
@@ -43,7 +43,7 @@ def own_names() -> set[str]:
     return names - {""}
 
 
-def own_homes() -> set[str]:
+def local_homes() -> set[str]:
     with suppress(RuntimeError):
         return {str(Path.home()), str(Path.home().resolve())} - {"/"}
     return set()

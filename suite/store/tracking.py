@@ -2,14 +2,15 @@
 
 import math
 import re
-import tempfile
 import time
+import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from suite.core.errors import Refusal
+from suite.core.errors import Refusal, StoreUnavailable
+from suite.core.guardian import temporary_folder
 from suite.core.result import Curves, Result
 from suite.store import connecting, relocation, schema, ui
 from suite.store.filters import Filters, matches
@@ -27,13 +28,21 @@ _SAFE_IN_QUERY = re.compile(r"[\w.:-]+", re.ASCII)
 
 
 class Store:
-    """Opening a local store creates it."""
+    """An open store. Opening an embedded one creates it."""
 
-    def __init__(self, location: Location | None = None) -> None:
+    def __init__(self, location: Location | None = None, *, upgrade: bool = False) -> None:
+        """A command that adds runs passes `upgrade`. No other changes a store's schema."""
         self.location = location or Location.resolve()
         self.secrets = Secrets(self.location.uri)
+        self._takes_artifacts: set[str] = set()
+        weakref.finalize(self, (cleanup := ExitStack()).close)
         with self.reaching():
-            self.client = connecting.connect(self.location)
+            self.client = connecting.connect(self.location, cleanup, upgrade=upgrade)
+
+    @property
+    def is_copy(self) -> bool:
+        """Whether this reads a passing copy of an older MLflow's store, and so must not write."""
+        return bool(self.client.tracking_uri != self.location.uri)
 
     @contextmanager
     def reaching(self) -> Iterator[None]:
@@ -43,22 +52,74 @@ class Store:
         except connecting.STORE_ERRORS as error:
             raise connecting.unavailable(self.location, self.secrets.text(str(error))) from None
 
+    @contextmanager
+    def reaching_artifacts(self) -> Iterator[None]:
+        """Like `reaching`. The clients of S3 and its like raise errors of their own."""
+        try:
+            with self.reaching():
+                yield
+        except Refusal:
+            raise
+        except Exception as error:
+            cause = self.secrets.text(f"its artifacts fail with {type(error).__name__}: {error}")
+            raise connecting.unavailable(self.location, cause) from None
+
     def experiment_id(self, name: str) -> str:
+        """Creates the experiment if need be, and refuses one that could not take a whole run."""
+        if self.is_copy:
+            raise StoreUnavailable(
+                f"An older release of MLflow made the store at {self.location}. The next training "
+                "or import backs it up and upgrades it."
+            )
+        experiment = self._experiment(name)
+        if experiment.lifecycle_stage != "active":
+            raise Refusal(
+                f"The experiment '{name}' was deleted. Add experiment=NAME for another one, or "
+                f"restore it: mlflow experiments restore -x {experiment.experiment_id}, with "
+                "MLFLOW_TRACKING_URI set to this store."
+            )
+        self._check_artifacts(name, experiment.artifact_location)
+        return str(experiment.experiment_id)
+
+    def _check_artifacts(self, experiment: str, place: str) -> None:
+        """Unless the store holds them itself, this machine must be able to write them."""
+        is_beside_database = self.location.database_file and place.startswith(("file:", "/"))
+        is_served = place.startswith(("mlflow-artifacts:", "http:", "https:"))
+        if is_beside_database or is_served or place in self._takes_artifacts:
+            return
+        try:
+            with temporary_folder() as folder:
+                (probe := folder / "suite-write-test").write_text("This file can be deleted.")
+                files = get_artifact_repository(place, tracking_uri=self.location.uri)
+                files.log_artifact(str(probe))
+        except Exception as error:  # each cloud's client has errors of its own
+            is_missing = isinstance(error, ImportError)
+            way_out = "Install that package" if is_missing else "Give this machine access to it"
+            raise Refusal(
+                self.secrets.text(
+                    f"The experiment '{experiment}' keeps its artifacts in {place}, which this "
+                    f"machine cannot write to ({str(error)[:300]}). {way_out}, or use a new "
+                    "experiment on a server that runs with --artifacts-destination."
+                )
+            ) from None
+        with suppress(Exception):  # the right to write does not always include the right to delete
+            files.delete_artifacts(probe.name)
+        self._takes_artifacts.add(place)
+
+    def _experiment(self, name: str) -> Any:
         with self.reaching(), connecting.exclusive(self.location):
             if found := self.client.get_experiment_by_name(name):
-                if found.lifecycle_stage != "active":
-                    raise Refusal(
-                        f"The experiment '{name}' was deleted. Restore it, or add experiment=NAME."
-                    )
-                return str(found.experiment_id)
+                return found
             database = self.location.database_file
             artifacts = (database.parent / relocation.ARTIFACTS).as_uri() if database else None
             tags = {"mlflow.experimentKind": "custom_model_development", ui.VIEW_TAG: ui.VIEW_STATE}
             try:
-                return str(self.client.create_experiment(name, artifacts, tags))
+                return self.client.get_experiment(
+                    self.client.create_experiment(name, artifacts, tags)
+                )
             except MlflowException:  # on a server, another machine may have been quicker
                 if found := self.client.get_experiment_by_name(name):
-                    return str(found.experiment_id)
+                    return found
                 raise
 
     def runs_pages(self, base_url: str) -> dict[str, str]:
@@ -74,6 +135,7 @@ class Store:
     def start_sweep(
         self, experiment: str, name: str, command: str | None, blank_run: str | None = None
     ) -> str:
+        """Creates a sweep's parent run, or labels a blank one, and gives its id."""
         tags = {schema.KIND_TAG: "sweep", schema.FORMAT_TAG: str(schema.STORE_FORMAT)}
         if command:
             tags["suite.command"] = self.secrets.text(command)[: schema.MAX_VALUE_CHARS]
@@ -84,6 +146,7 @@ class Store:
         return str(run_id)
 
     def end_sweep(self, sweep_id: str, status: str) -> None:
+        """Closes a sweep's parent run with one of our statuses."""
         with self.reaching():
             self.client.set_terminated(sweep_id, schema.mlflow_status(status))
 
@@ -105,7 +168,7 @@ class Store:
         artifacts: Path | None = None,
         ended_at: float | None = None,
     ) -> None:
-        """The status is written last, so a run that is cut off here never looks finished.
+        """Completes a run. Its status is written last, so one that is cut off never looks finished.
 
         With the same `ended_at`, a second try adds no point twice.
         """
@@ -127,6 +190,7 @@ class Store:
     def add(
         self, result: Result, curves: Curves | None = None, artifacts: Path | None = None
     ) -> None:
+        """Stores a finished result as a new run."""
         self.start_trial(result)
         self.end_trial(result, curves, artifacts)
 
@@ -147,13 +211,14 @@ class Store:
             )
 
     def attach(self, run_id: str, directory: Path) -> None:
-        with self.reaching(), self.secrets.masked_folder(directory) as masked:
+        """Adds a folder's files to a run's artifacts, with any secret in them masked."""
+        with self.reaching_artifacts(), self.secrets.masked_folder(directory) as masked:
             self.artifacts(run_id).log_artifacts(str(masked))
 
     def artifacts(self, run_id: str) -> Any:
         """MLflow's repository of a run's files.
 
-        The client's own calls remember one place for each run id, which a store and its copy share.
+        MLflow's client caches one place for each run id, which is wrong for a copy of a store.
         """
         database = self.location.database_file
         folder = relocation.run_folder(database, run_id) if database else None
@@ -161,21 +226,20 @@ class Store:
         return get_artifact_repository(uri, tracking_uri=self.location.uri)
 
     def curve(self, run_id: str, name: str) -> list[tuple[int, float, float]]:
+        """The (step, Unix time in seconds, value) points of one of a run's curves."""
         with self.reaching():
             history = self.client.get_metric_history(run_id, name)
         return sorted((point.step, point.timestamp / 1000, point.value) for point in history)
 
     def artifact_text(self, run_id: str, name: str) -> str | None:
-        """None where the run has no such file."""
-        with tempfile.TemporaryDirectory() as folder:
-            try:
-                path = Path(self.artifacts(run_id).download_artifacts(name, folder))
-                return path.read_text("utf-8", "replace")
-            except connecting.STORE_ERRORS:
-                return None
+        """The text of one of a run's files; None where it is missing or out of reach."""
+        with suppress(StoreUnavailable), self.reaching_artifacts(), temporary_folder() as folder:
+            path = Path(self.artifacts(run_id).download_artifacts(name, str(folder)))
+            return path.read_text("utf-8", "replace")
+        return None
 
     def experiments(self) -> dict[str, str]:
-        """Names by id."""
+        """The names of the experiments that are not deleted, by id."""
         with self.reaching():
             return {e.experiment_id: e.name for e in all_pages(self.client.search_experiments)}
 
@@ -201,6 +265,7 @@ class Store:
 
 
 def all_pages(search: Any, *arguments: Any) -> Iterator[Any]:
+    """Every item that one of MLflow's paged searches finds."""
     token = None
     while True:
         page = search(*arguments, max_results=_PAGE_SIZE, page_token=token)

@@ -1,6 +1,7 @@
 """A real MLflow server with log-ins, on a real PostgreSQL."""
 
 import json
+import sys
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -12,6 +13,7 @@ import requests
 
 from suite.core.errors import Refusal
 from suite.core.result import Caveat
+from suite.store import migrating
 from suite.store.location import Location
 from suite.store.tracking import Store
 from tests.support.results import measured
@@ -143,3 +145,26 @@ def test_the_database_can_be_read_without_the_server(server, log_in):
     with pytest.raises(Refusal, match="password authentication failed") as refusal:
         Store(Location.resolve(server.database.replace("w0rd", "word")))
     assert "Pass" not in str(refusal.value)
+
+
+def test_an_older_database_is_left_to_its_owner(server):
+    import psycopg
+
+    with psycopg.connect(server.database, autocommit=True) as connection:
+        newest, older, *_ = migrating._revisions()
+        connection.execute("update alembic_version set version_num = %s", [older])
+        try:
+            with pytest.raises(Refusal, match="ask the database's owner"):
+                Store(Location.resolve(server.database), upgrade=True)
+            assert connection.execute("table alembic_version").fetchall() == [(older,)]
+        finally:
+            connection.execute("update alembic_version set version_num = %s", [newest])
+
+
+def test_a_server_with_artifacts_on_s3_is_refused_without_boto3(suite, quick, log_in, monkeypatch):
+    log_in()
+    monkeypatch.setitem(sys.modules, "boto3", None)
+    experiment = Store().client.create_experiment("cloud", "s3://bucket/cloud")
+    status, _, errors = suite(*quick, "experiment=cloud")
+    assert (status, "boto3" in errors) == (2, True)
+    assert Store().client.search_runs([experiment]) == []
