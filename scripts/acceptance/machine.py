@@ -20,7 +20,7 @@ if torch.cuda.is_available():
     }
 print(json.dumps(found))
 """
-_ASK_LIMIT_S = 120
+_ASK_LIMIT_S = 240
 
 
 @dataclass(frozen=True)

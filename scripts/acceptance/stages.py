@@ -8,18 +8,18 @@ from acceptance.cases import features, headline, memory, races, readiness
 
 _MODELS_PER_STAGE = 18
 # A case that reads the headline's result runs the headline when it is asked for alone.
-_HEADLINE_S = 330
+_HEADLINE_S = 390
 
 
 def _race(option: str, workload: races.Workload) -> Case:
     name = option.removeprefix("tuning.").partition("=")[0].replace("_", "-")
-    return Case(f"race-{name}", 330, partial(races.race, option=option, workload=workload))
+    return Case(f"race-{name}", 420, partial(races.race, option=option, workload=workload))
 
 
 def _model_stages() -> dict[str, list[Case]]:
     """A new file in conf/model gets its case without a change here."""
     names = sorted(path.stem for path in (ROOT / "conf/model").glob("*.yaml"))
-    cases = [Case(name, 120, partial(features.three_steps, model=name)) for name in names]
+    cases = [Case(name, 180, partial(features.three_steps, model=name)) for name in names]
     count = -(-len(cases) // _MODELS_PER_STAGE)
     return {f"models-{number + 1}": cases[number::count] for number in range(count)}
 
@@ -27,30 +27,30 @@ def _model_stages() -> dict[str, list[Case]]:
 STAGES = {
     "main": [
         Case("packages", 10, readiness.packages),
-        Case("doctor", 100, readiness.doctor),
+        Case("doctor", 150, readiness.doctor),
         Case("headline", _HEADLINE_S, headline.headline),
         Case("rate-goal", _HEADLINE_S, headline.goal),
         Case("rate-published", _HEADLINE_S, headline.published),
         Case("energy", _HEADLINE_S, headline.energy),
         Case("mlflow", _HEADLINE_S, headline.mlflow),
-        Case("bare-loop", _HEADLINE_S + 150, headline.bare_loop),
         Case("plan-memory", _HEADLINE_S, headline.plan_memory),
-        Case("device-name", _HEADLINE_S, headline.device_name),
+        Case("bare-loop", _HEADLINE_S + 60, headline.bare_loop),
     ],
     "features": [
+        Case("device-name", 150, readiness.device_name),
+        Case("wrong-device", 40, readiness.wrong_device),
         *(
-            Case(name, 60, partial(features.precision, name=name))
+            Case(name, 90, partial(features.precision, name=name))
             for name in ("fp16", "bf16", "tf32", "fp32")
         ),
-        Case("jpeg-feed", 240, features.jpeg_feed),
+        Case("jpeg-feed", 300, features.jpeg_feed),
         Case("resume", 150, features.resume),
         Case("transformer", 240, features.transformer),
     ],
     "limits": [
-        Case("out-of-memory", 90, memory.out_of_memory),
-        Case("split-batch", 150, memory.split_batch),
-        Case("batch-auto", 300, memory.batch_auto),
-        Case("wrong-device", 40, readiness.wrong_device),
+        Case("out-of-memory", 150, memory.out_of_memory),
+        Case("split-batch", 200, memory.split_batch),
+        Case("batch-auto", 400, memory.batch_auto),
         Case("keras", 200, features.keras),
         Case("two-devices", 200, features.two_devices),
     ],

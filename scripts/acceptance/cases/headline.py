@@ -183,17 +183,6 @@ def mlflow(bench: Bench) -> str:
     return f"the run came back with the same figures and {len(artifacts)} files"
 
 
-def device_name(bench: Bench) -> str:
-    """The driver's name for the card matches an entry in conf/hw, which `hw=` can then ask for."""
-    if not bench.machine.is_gpu:
-        raise Skipped("it needs a GPU")
-    hw, name = _result(bench)["hw"], bench.machine.name
-    require((ROOT / f"conf/hw/{hw}.yaml").exists(), f"no file in conf/hw matches {name}")
-    report = bench.suite("doctor", *bench.keys(*_keys(bench), "framework=lightning", f"hw={hw}"))
-    require(report["ready"], f"doctor does not accept hw={hw} for {name}")
-    return f"{name} is hw={hw}"
-
-
 def plan_memory(bench: Bench) -> str:
     """`plan` foresees the headline's peak memory."""
     peak_gb = _result(bench)["metrics"]["peak_memory_gb"]

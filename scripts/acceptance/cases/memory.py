@@ -15,7 +15,7 @@ def _filling(bench: Bench, share: float) -> int:
 
 def _too_large(bench: Bench) -> list[str]:
     """A batch that does not fit, though a part of it does. A rehearsal limits the host's memory."""
-    gpu = ["model=resnet50", f"batch_size={_filling(bench, 1.5)}"]
+    gpu = ["model=resnet50", f"batch_size={_filling(bench, 1.35)}"]
     cpu = ["model=resnet50", "recipe.image_size=128", "batch_size=64", "memory_limit_gb=2.4"]
     return [*bench.sized(gpu, cpu), "dataset=synthetic", *THREE_STEPS, "protocol.steps=2"]
 
@@ -36,7 +36,7 @@ def split_batch(bench: Bench) -> str:
 
 def batch_auto(bench: Bench) -> str:
     """The search runs into the card's memory, and the trial takes a batch that fitted."""
-    smallest, largest = bench.sized((_filling(bench, 0.35), _filling(bench, 4)), (8, 16))
+    smallest, largest = bench.sized((_filling(bench, 0.33), _filling(bench, 4)), (8, 16))
     result = bench.trial(
         *synthetic(bench, bench.sized("resnet50", "resnet9_small")),
         *(*THREE_STEPS, "batch_size=auto", f"batch_search.probe_s={bench.sized(2, 0.2)}"),

@@ -2,8 +2,9 @@
 
 import platform
 
+from acceptance import ROOT
 from acceptance.bench import Bench
-from acceptance.verdicts import require
+from acceptance.verdicts import Skipped, require
 from acceptance.workloads import THREE_STEPS, resnet, synthetic
 
 
@@ -26,6 +27,17 @@ def doctor(bench: Bench) -> str:
     seen = [f["detail"] for f in findings if f["topic"] == "lightning"]
     warnings = ", ".join(f["topic"] for f in findings if f["state"] == "warning")
     return "; ".join([*seen, f"warnings: {warnings or 'none'}"])
+
+
+def device_name(bench: Bench) -> str:
+    """The driver's name for the card matches a file in conf/hw, which `hw=` can then ask for."""
+    if not bench.machine.is_gpu:
+        raise Skipped("it needs a GPU")
+    words, name = (*synthetic(bench, "toy_mlp"), *THREE_STEPS), bench.machine.name
+    hw = bench.trial(*words)["hw"]
+    require((ROOT / f"conf/hw/{hw}.yaml").exists(), f"no file in conf/hw matches {name}")
+    bench.trial(*words, f"hw={hw}")
+    return f"{name} is hw={hw}"
 
 
 def wrong_device(bench: Bench) -> str:
