@@ -35,13 +35,53 @@ def trained(spec):
     return trainer, torch.cat([weight.flatten() for weight in trainer.net.parameters()])
 
 
+# The vendors' functions that the backends and Lightning may call. Any other name is an error.
+HABANA = {
+    "torch": {
+        "core": ["mark_step"],
+        "hpu": [
+            "is_available",
+            "get_device_name",
+            "device_count",
+            "synchronize",
+            "max_memory_allocated",
+            "reset_peak_memory_stats",
+        ],
+        "distributed": {"hccl": ["initialize_distributed_hpu"]},
+    }
+}
+TORCH_XLA = {
+    "device": None,
+    "sync": None,
+    "backends": ["set_mat_mul_precision"],
+    "_internal": {"pjrt": ["initialize_multiprocess", "initialize_singleprocess"]},
+    "core": {
+        "xla_model": [
+            "xla_device",
+            "xla_device_hw",
+            "reduce_gradients",
+            "wait_device_ops",
+            "get_memory_info",
+        ]
+    },
+}
+
+
+def strict_mock(names):
+    mock = MagicMock(spec=[] if names is None else list(names))
+    for name in names or []:
+        setattr(mock, name, strict_mock(names[name] if isinstance(names, dict) else None))
+    return mock
+
+
 @pytest.fixture
 def library(monkeypatch):
     """Puts one mock in the place of these modules, and imports a backend over it."""
     imported = []
 
-    def install(backend, root, *modules):
-        monkeypatch.setitem(sys.modules, root, mock := MagicMock(__version__="9.9", __spec__=None))
+    def install(backend, root, names, *modules):
+        monkeypatch.setitem(sys.modules, root, mock := strict_mock(names))
+        mock.__version__, mock.__spec__ = "9.9", None
         for name in modules:
             part = mock
             for word in name.split("."):
@@ -58,7 +98,7 @@ def library(monkeypatch):
 @pytest.fixture
 def bridge(library, monkeypatch):
     parts = ("torch", "torch.core", "torch.hpu", "torch.distributed")
-    mock, backend = library("hpu", "habana_frameworks", *parts)
+    mock, backend = library("hpu", "habana_frameworks", HABANA, *parts)
     monkeypatch.setattr(backend, "DEVICE_TYPE", "cpu")
     mock.torch.hpu.max_memory_allocated.return_value = 2**30
     return mock.torch
@@ -103,7 +143,9 @@ def test_gaudi_ranks_use_hccl_and_what_it_lacks_is_refused(bridge, monkeypatch):
 
 @pytest.fixture
 def xla(library, monkeypatch):
-    mock, _ = library("xla", "torch_xla", "backends", "core", "core.xla_model", "_internal")
+    mock, _ = library(
+        "xla", "torch_xla", TORCH_XLA, "backends", "core", "core.xla_model", "_internal"
+    )
     for module in (
         "pytorch_lightning.strategies.single_xla",
         "pytorch_lightning.plugins.precision.xla",
