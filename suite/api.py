@@ -1,6 +1,7 @@
 """The analyses of the command line, as pandas frames. See docs/reference/api.md.
 
 Other keywords are filters, as in `compare(by="hw", model="resnet50", precision=["fp16", "bf16"])`.
+`exclude` holds filters that leave runs out, as in `exclude={"warning": "throttled"}`.
 A request that cannot be served raises `Refusal`, whose message names the way out.
 """
 
@@ -17,6 +18,7 @@ from suite.analysis.regression import DEFAULT_TOLERANCE, parse_tolerance
 from suite.analysis.scaling import scaling_series
 from suite.analysis.score import scoreboard
 from suite.commands.check import check_store
+from suite.commands.decision import read_results
 from suite.core.errors import Refusal, suggestion
 from suite.core.result import Result
 from suite.cost.assumptions import ASSUMPTIONS
@@ -37,7 +39,9 @@ _PriceFiles = _Path | Sequence[_Path] | None
 
 def runs(*, store: _Path | None = None, **filters: Any) -> pd.DataFrame:
     """One row a trial, oldest first, with a column for each metric."""
-    return _frame([_run_record(result) for result in _results(store, filters)])
+    return _frame(
+        [_run_record(result) for result in stored_results(_filters(filters), _location(store))]
+    )
 
 
 def compare(
@@ -175,8 +179,10 @@ def _location(store: _Path | None) -> Location:
 
 
 def _filters(filters: Mapping[str, Any]) -> Filters:
-    words = []
-    for key, given in filters.items():
+    words, wanted = [], dict(filters)
+    if not isinstance(unwanted := wanted.pop("exclude", {}), Mapping):
+        raise Refusal('exclude takes filters, as in exclude={"run_id": "1a2b3c4d"}.')
+    for key, given in (wanted | {f"{key}!": given for key, given in unwanted.items()}).items():
         is_many = isinstance(given, Iterable) and not isinstance(given, str)
         if not (values := list(given) if is_many else [given]):
             raise Refusal(f"The filter {key} has no value. Give one, or leave it out.")
@@ -186,4 +192,4 @@ def _filters(filters: Mapping[str, Any]) -> Filters:
 
 
 def _results(store: _Path | None, filters: Mapping[str, Any]) -> list[Result]:
-    return stored_results(_filters(filters), _location(store))
+    return read_results(_filters(filters), _location(store))

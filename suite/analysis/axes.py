@@ -1,15 +1,17 @@
 """The labels that results are compared along, and how two results differ in them."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from typing import Any, TypeVar
 
 from suite.core.errors import Refusal, suggestion
 from suite.core.result import COMPARISON_KEY, Result
 
 Labels = Mapping[str, Any]
+_Item = TypeVar("_Item")
 
 # An experiment or a sweep tells results apart only when it is the axis.
-AXES = (*COMPARISON_KEY, "experiment", "sweep_id")
+AXES = (*COMPARISON_KEY, "software", "experiment", "sweep_id")
 MACHINE = ("hw", "system", "device_name")
 # What a user may tune to get the best out of a machine, without changing the work done.
 TUNABLE = (
@@ -17,11 +19,19 @@ TUNABLE = (
     *("isa", "kernels", "tuning", "strategy"),
 )
 # What a trial that stopped early may never have learned about itself.
-LEARNED_LATE = ("data_fingerprint", "feed", "accumulate", "compile", "system", "device_name")
+LEARNED_LATE = (
+    "data_fingerprint",
+    "feed",
+    "accumulate",
+    "compile",
+    "system",
+    "device_name",
+    "software",
+)
 
 _WORK = ("dataset", "data_fingerprint", "feed", "protocol", "target", "workload_version", "recipe")
 # Every label, those that matter most to a fair comparison first.
-_LEADING = ("model", "publisher", *_WORK, *MACHINE, "devices", "nodes", *TUNABLE)
+_LEADING = ("model", "publisher", *_WORK, *MACHINE, "software", "devices", "nodes", *TUNABLE)
 LABELS = tuple(dict.fromkeys((*_LEADING, *COMPARISON_KEY)))
 
 # Labels that cannot but change with another, so that naming the one covers them.
@@ -29,13 +39,29 @@ _FOLLOWERS = {
     "model": ("workload_version", "recipe", "target"),
     "dataset": ("data_fingerprint",),
     "protocol": ("target",),
-    "hw": ("system", "device_name"),
-    "system": ("device_name",),
+    "hw": ("system", "device_name", "software"),
+    "system": ("device_name", "software"),
+    "framework": ("software",),
 }
-_FREED_BY_AXIS = {**_FOLLOWERS, "system": MACHINE, "devices": ("nodes",), "nodes": ("devices",)}
+_FREED_BY_AXIS = {
+    **_FOLLOWERS,
+    "system": (*MACHINE, "software"),
+    "devices": ("nodes",),
+    "nodes": ("devices",),
+    **dict.fromkeys(("experiment", "sweep_id"), ("software",)),
+}
+
+
+def grouped(items: Iterable[_Item], key: Callable[[_Item], Hashable]) -> list[list[_Item]]:
+    """Items with an equal key, in the order in which each key first appears."""
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return list(groups.values())
 
 
 def check_axis(axis: str) -> str:
+    """The axis itself, or a refusal that offers the nearest."""
     if axis not in AXES:
         raise Refusal(f"Results cannot be compared by '{axis}'. {suggestion(axis, AXES)}")
     return axis
@@ -47,11 +73,12 @@ def free_labels(axis: str) -> frozenset[str]:
 
 
 def labels_of(result: Result, axis: str | None = None) -> dict[str, Any]:
+    """A result's labels, with the axis among them. `machines.py` fills in the software."""
     labels = {name: getattr(result, name, None) for name in LABELS}
     labels["device_name"] = result.observed.get("device_name")
     if result.source == "published":
         labels["publisher"] = (result.origin or "an unnamed source").partition(":")[0]
-    if axis:
+    if axis and axis not in labels:
         labels[axis] = getattr(result, axis)
     return labels
 
@@ -71,6 +98,7 @@ def differing(one: Labels, other: Labels, ignored: Iterable[str] = ()) -> tuple[
 
 
 def differ_text(names: Sequence[str]) -> str:
+    """As in 'precision differs'."""
     return f"{', '.join(names)} differ{'s' if len(names) == 1 else ''}"
 
 

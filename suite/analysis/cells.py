@@ -1,41 +1,57 @@
 """Trials pooled into cells. A cell's trials are repeats of each other, and of nothing else."""
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from suite.analysis.axes import LEARNED_LATE, Labels, labels_of
+from suite.analysis.axes import LEARNED_LATE, Labels, grouped, labels_of
+from suite.analysis.evidence import DOES_NOT_FIT, Exclusion, clock_s, exclusions, is_capped
+from suite.analysis.machines import tell_apart
 from suite.analysis.rent import SECONDS_PER_HOUR, HourlyPrice, Rents
 from suite.analysis.statistics import ENDLESS, Estimate, mean, trimmed_mean
+from suite.core.metrics import ENERGY, FIGURES, METRICS, RENT
 from suite.core.result import Result
+from suite.core.units import duration
 
 TIMES = ("time_to_accuracy_s", "train_time_to_accuracy_s", "time_to_train_s")
-_AVERAGED = (
-    *("throughput", "samples_per_joule", "avg_power_w", "peak_memory_gb", "quality"),
-    "communication_share",
-)
 _SAMPLE_UNITS = ("sample", "image", "img", "sentence", "sequence")
-_FAILURE_WORDS = {"out_of_memory": "does not fit", "running": "still running"}
 
 
 @dataclass(frozen=True, eq=False)
 class Cell:
+    """The trials of one workload on one machine at the same settings, and their figures."""
+
     labels: Labels
-    results: list[Result]  # ranked or not
+    results: list[Result]  # oldest first, ranked or not
     price: HourlyPrice | None = None
 
     @cached_property
+    def left_out(self) -> list[Exclusion]:
+        """The trials that give no figure, each with its reason."""
+        return exclusions(self.results)
+
+    @cached_property
     def ranked(self) -> list[Result]:
-        return [result for result in self.results if result.why_unranked is None]
+        """The trials that the figures rest on."""
+        left_out = {id(each.result) for each in self.left_out}
+        return [result for result in self.results if id(result) not in left_out]
+
+    @cached_property
+    def counted(self) -> list[Result]:
+        """The trials that say something of the machine: the ranked ones, and its failures."""
+        void = {id(each.result) for each in self.left_out if each.is_void}
+        return [result for result in self.results if id(result) not in void]
 
     @property
     def first(self) -> Result:
-        return (self.ranked or self.results)[0]
+        """A trial that stands for them all."""
+        return (self.ranked or self.counted or self.results)[0]
 
     @property
     def is_published(self) -> bool:
+        """Whether someone else measured it."""
         return self.labels["publisher"] is not None
 
     @cached_property
@@ -43,11 +59,8 @@ class Cell:
         """The trials that trained for a target, by seed: one seed converges the same way again."""
         if self.is_published:
             return [[r] for r in self.ranked if r.metrics.keys() & TIMES]
-        by_seed = defaultdict(list)
-        for number, result in enumerate(self.results):
-            if _is_attempt(result):
-                by_seed[(number,) if result.seed is None else result.seed].append(result)
-        return list(by_seed.values())
+        tries = filter(_is_attempt, self.counted)
+        return grouped(tries, lambda r: (id(r),) if r.seed is None else r.seed)
 
     @property
     def reached(self) -> int:
@@ -56,21 +69,32 @@ class Cell:
 
     @cached_property
     def figures(self) -> dict[str, Estimate]:
-        """By metric. What is unknown is absent."""
-        found = {
-            name: mean([r.metrics[name] for r in self.ranked if name in r.metrics])
-            for name in _AVERAGED
-        }
-        for name in TIMES:
-            found[name] = trimmed_mean(self._by_attempt(name))
-        times = next((self._by_attempt(name) for name in TIMES if found[name]), None)
-        if times and (energies := self._by_attempt("energy_to_accuracy_kwh")):
-            found["energy_to_accuracy_kwh"] = trimmed_mean(energies, ranked_by=times)
+        """By metric. What is unknown is absent, and what rests on a guess has no interval."""
+        found = {name: trimmed_mean(self._by_attempt(name)) for name in TIMES}
+        times = next((self._by_attempt(name) for name in TIMES if found[name]), [])
+        for name, kind in METRICS.items():
+            if not kind.to_target:
+                found[name] = mean([r.metrics[name] for r in self.ranked if name in r.metrics])
+            elif name not in TIMES and times and (values := self._by_attempt(name)):
+                found[name] = trimmed_mean(values, ranked_by=times)
         if self.price and self.price.usd_per_hour:
-            found["usd_to_accuracy"] = trimmed_mean([self.price.cost_usd(s) for s in times or []])
+            found["usd_to_accuracy"] = trimmed_mean([self.price.cost_usd(s) for s in times])
             if rate := found["throughput"]:
                 found["samples_per_usd"] = rate.times(SECONDS_PER_HOUR / self.price.usd_per_hour)
-        return {name: estimate for name, estimate in found.items() if estimate}
+        is_sure = {ENERGY: self.can_decide("energy"), RENT: self.can_decide("cost")}
+        return {
+            name: estimate
+            if is_sure.get(FIGURES[name].topic or "", True)
+            else estimate.indicative()
+            for name, estimate in found.items()
+            if estimate
+        }
+
+    def can_decide(self, measure: str) -> bool:
+        """No verdict on `energy` rests on an estimate, and none on `cost` on a default price."""
+        if measure == "energy":
+            return self.energy_label == "measured"
+        return measure != "cost" or bool(self.price and not self.price.is_default)
 
     @property
     def time_basis(self) -> str | None:
@@ -79,7 +103,13 @@ class Cell:
 
     @property
     def time(self) -> Estimate | None:
+        """In seconds, by `time_basis`."""
         return self.figures[self.time_basis] if self.time_basis else None
+
+    @property
+    def speed(self) -> Estimate | None:
+        """The figure that ranks it: its time, or else its throughput."""
+        return self.time or self.figures.get("throughput")
 
     def _by_attempt(self, metric: str) -> list[float]:
         """Empty when a run that met the target lacks the metric: the rest would be a biased few."""
@@ -96,6 +126,7 @@ class Cell:
 
     @cached_property
     def energy_label(self) -> str:
+        """How its energy was obtained: measured, estimated, partly estimated or unknown."""
         labels = {result.energy_label for result in self.ranked} - {"unknown"}
         if len(labels) > 1:
             return "partly estimated"
@@ -109,23 +140,47 @@ class Cell:
 
     @property
     def throughput_unit(self) -> str:
+        """Samples per second, unless a publisher counted something else."""
         unit = str(self.first.observed.get("throughput_unit") or "samples/s")
         return "samples/s" if unit.lower().startswith(_SAMPLE_UNITS) else unit
 
     @property
     def warnings(self) -> list[str]:
         """The codes on any trial that the figures rest on."""
-        return sorted({w.code for r in self.ranked or self.results for w in r.warnings})
-
-    @property
-    def left_out(self) -> Counter[str]:
-        """How many trials are not ranked, by cause in a word or three."""
-        return Counter(_cause(r) for r in self.results if r.why_unranked is not None)
+        trials = self.ranked or self.counted or self.results
+        return sorted({warning.code for trial in trials for warning in trial.warnings})
 
     @property
     def failure(self) -> str | None:
         """Why the cell has nothing to rank."""
-        return None if self.ranked else ", ".join(self.left_out)
+        causes = [each for each in self.left_out if not each.is_void] or self.left_out
+        return None if self.ranked else ", ".join(dict.fromkeys(each.cause for each in causes))
+
+    @property
+    def miss(self) -> str | None:
+        """In words, that it missed its target too often to have a time."""
+        if not self.attempts or self.time:
+            return None
+        if not (caps := [clock_s(r) or 0 for r in self.counted if is_capped(r)]):
+            return "missed the target"
+        return f"not at the target within {duration(max(caps)) if max(caps) else 'max_time'}"
+
+    @property
+    def is_capped(self) -> bool:
+        """Whether it may lack a time only because max_time stopped its trials."""
+        return bool(self.miss) and any(map(is_capped, self.counted))
+
+    @property
+    def is_finished(self) -> bool:
+        """Whether it did the work: it is ranked, and met its target if it had one."""
+        return bool(self.ranked) and not self.miss
+
+    @property
+    def is_tried(self) -> bool:
+        """Whether it finished, or the work defeated it. A crash or a time limit shows neither."""
+        if self.ranked:
+            return not self.is_capped
+        return any(e.cause in (DOES_NOT_FIT, "diverged") and not e.is_void for e in self.left_out)
 
 
 def _is_miss(result: Result) -> bool:
@@ -134,8 +189,6 @@ def _is_miss(result: Result) -> bool:
 
 def _is_attempt(result: Result) -> bool:
     """A run that diverged or stayed at chance is a miss. A crash says nothing of convergence."""
-    if result.protocol == "smoke" or result.has_warning("profiled"):
-        return False
     if result.status == "diverged":
         return result.target is not None
     return result.status == "target_missed" or (
@@ -143,19 +196,12 @@ def _is_attempt(result: Result) -> bool:
     )
 
 
-def _cause(result: Result) -> str:
-    if not result.completed:
-        return _FAILURE_WORDS.get(result.status, result.status)
-    if result.protocol == "smoke":
-        return "smoke run"
-    return "profiled" if result.has_warning("profiled") else "at chance"
-
-
 def cells_of(
     results: Iterable[Result], prices: Rents | None = None, axis: str | None = None
 ) -> list[Cell]:
-    """Oldest first. Each published result is a cell of its own: nobody repeated it."""
+    """In the order of their first evidence. Each published result is a cell of its own."""
     labelled = [(labels_of(result, axis), result) for result in results]
+    tell_apart(labelled)
     whole: dict[tuple[object, ...], dict[tuple[object, ...], Labels]] = defaultdict(dict)
     for labels, result in labelled:
         if result.completed:
@@ -167,10 +213,12 @@ def cells_of(
             home = _only_sibling(labels, whole[_known_early(labels)].values()) or labels
         key = number if home["publisher"] else tuple(home.values())
         pooled.setdefault(key, (home, []))[1].append(result)
-    return [
+    cells = [
         Cell(labels, runs, prices.hourly(_best_described(runs)) if prices else None)
         for labels, runs in pooled.values()
     ]
+    order = {id(result): number for number, (_, result) in enumerate(labelled)}
+    return sorted(cells, key=lambda cell: order[id(cell.first)])
 
 
 def _best_described(results: list[Result]) -> Result:

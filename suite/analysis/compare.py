@@ -1,10 +1,9 @@
 """Cells side by side along one axis, each against its nearest baseline, in two views."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
 
 from suite.analysis.axes import (
     LABELS,
@@ -13,10 +12,11 @@ from suite.analysis.axes import (
     TUNABLE,
     check_axis,
     free_labels,
+    grouped,
     text_of,
 )
 from suite.analysis.cells import Cell, cells_of
-from suite.analysis.contrast import Contrast, has_missed
+from suite.analysis.contrast import Contrast
 from suite.analysis.rent import Rents
 from suite.core.errors import Refusal, suggestion
 from suite.core.result import Result
@@ -25,11 +25,10 @@ VIEWS = ("equal", "best")
 _LIKELY_AXES = (
     *("hw", "system", "framework", "precision", "batch_size", "devices", "nodes", "compile"),
     *("threads", "layout", "isa", "kernels", "tuning", "strategy", "algorithm"),
-    *("accumulate", "feed", "recipe"),
+    *("accumulate", "feed", "recipe", "software"),
 )
 # In any other label, None is a gap.
 _UNSET_IS_A_CHOICE = ("threads", "layout", "isa", "kernels", "tuning", "strategy", "algorithm")
-_Item = TypeVar("_Item")
 
 # A value of the axis; for a machine, its hw and its system.
 Contender = tuple[object, ...]
@@ -43,6 +42,7 @@ class Group:
     tolerated: frozenset[str]  # the differences that this view allows
 
     def is_fair(self, row: Contrast) -> bool:
+        """Whether the row differs from the baseline only in what this view allows."""
         return row.baseline is not None and self.tolerated.issuperset(row.differences)
 
     @cached_property
@@ -51,15 +51,20 @@ class Group:
         cells = [
             row.cell
             for row in self.rows
-            if self.is_fair(row) and row.cell.ranked and not row.involves_published
+            if self.is_fair(row)
+            and row.cell.ranked
+            and row.cell.is_tried
+            and not row.involves_published
         ]
-        if len(cells) < 2 or has_missed(best := max(cells, key=_merit)):
+        if len(cells) < 2 or (best := max(cells, key=merit)).miss:
             return None
         return best if all(_beats(best, cell) for cell in cells if cell is not best) else None
 
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
+    """All the cells, set against a baseline along the axis `by`."""
+
     by: str
     baseline: str  # a value of the axis, or a system's label
     cells: list[Cell]
@@ -67,17 +72,14 @@ class Comparison:
     best: list[Group]  # each machine at the settings that suit it best
 
     def view(self, name: str) -> list[Group]:
+        """The groups of the view `equal` or `best`."""
         if name not in VIEWS:
             raise Refusal(f"There is no view '{name}'. {suggestion(name, VIEWS)}")
         return self.equal if name == "equal" else self.best
 
     def is_baseline(self, cell: Cell) -> bool:
+        """Whether the cell has the baseline's value on the axis."""
         return self.baseline in _names_of(cell, self.by)
-
-    @property
-    def excluded(self) -> list[Result]:
-        """The trials that are not ranked. Each says why in `why_unranked`."""
-        return [r for cell in self.cells for r in cell.results if r.why_unranked is not None]
 
 
 def compare(
@@ -99,15 +101,8 @@ def compare(
             for rows in _paired(family, axis, name, tolerated, must_be_named=baseline is not None)
         ]
 
-    best = view(_best_cells(cells, axis), frozenset(TUNABLE))
+    best = view(_best_cells(cells, axis), frozenset((*TUNABLE, "software")))
     return Comparison(axis, name, cells, view(cells, frozenset()), best)
-
-
-def grouped(items: Iterable[_Item], key: Callable[[_Item], Hashable]) -> list[list[_Item]]:
-    groups = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return list(groups.values())
 
 
 def agreeing(cells: Iterable[Cell], apart_from: Iterable[str]) -> list[list[Cell]]:
@@ -117,10 +112,12 @@ def agreeing(cells: Iterable[Cell], apart_from: Iterable[str]) -> list[list[Cell
 
 
 def contender_labels(axis: str) -> tuple[str, ...]:
+    """The labels that name a contender along this axis."""
     return ("hw", "system") if axis in MACHINE else (axis,)
 
 
 def contender_of(cell: Cell, axis: str) -> Contender:
+    """Whom the cell stands for along this axis."""
     return tuple(cell.labels[name] for name in contender_labels(axis))
 
 
@@ -131,7 +128,8 @@ def _varying_axis(cells: list[Cell], baseline: str | None) -> str:
         for axis in _LIKELY_AXES
         if baseline is None or any(text_of(cell.labels[axis]) == baseline for cell in cells)
     ]
-    for pool in ([cell for cell in measured if cell.ranked], measured, cells):
+    tried = [cell for cell in measured if cell.is_tried]
+    for pool in ([cell for cell in tried if cell.ranked], tried, measured, cells):
         for axis in axes:
             pairs = {(cell.labels["model"], cell.labels[axis]) for cell in pool}
             if axis not in _UNSET_IS_A_CHOICE:
@@ -158,32 +156,40 @@ def _named(cells: list[Cell], axis: str, wanted: str) -> str:
 
 
 def _default_baseline(cells: list[Cell], axis: str) -> str:
-    def coverage(same: list[Cell]) -> tuple[int, int]:
-        ran = [cell for cell in same if cell.ranked and not has_missed(cell)]
-        measured = {cell.labels["model"] for cell in ran if not cell.is_published}
-        return len(measured), 0 if measured else len({cell.labels["model"] for cell in ran})
+    """The oldest value that finished the most models, first of all those that others tried too."""
+    models = grouped(
+        (c for c in cells if c.is_tried), lambda c: (c.labels["model"], c.is_published)
+    )
+    contested = {c for same in models if len({c.labels[axis] for c in same}) > 1 for c in same}
 
-    values = grouped(cells, lambda cell: cell.labels[axis])
+    def coverage(same: list[Cell]) -> list[int]:
+        ran = [cell for cell in same if cell.is_finished]
+        own = [cell for cell in ran if not cell.is_published]
+        pools = (contested.intersection(own), own, [] if own else ran)
+        return [len({cell.labels["model"] for cell in pool}) for pool in pools]
+
+    values = grouped(sorted(cells, key=lambda c: not c.is_finished), lambda c: c.labels[axis])
     return text_of(max(values, key=coverage)[0].labels[axis]) if cells else ""
 
 
-def _merit(cell: Cell) -> tuple[bool, bool, float]:
-    """Orders the cells of one workload: a time beats a miss, and a miss beats a failure."""
+def merit(cell: Cell) -> tuple[float, ...]:
+    """Orders one workload's cells: a time, then a try cut short, a miss, a defeat and the rest."""
     if cell.time:
-        return True, True, -cell.time.value
-    rate = cell.figures.get("throughput")
-    return False, bool(cell.ranked), rate.value if rate else 0.0
+        return 3, -cell.time.value
+    if not cell.ranked:
+        return 0, cell.is_tried
+    return 2 if cell.is_capped else 1, cell.speed.value if cell.speed else 0.0
 
 
 def _beats(cell: Cell, rival: Cell) -> bool:
-    if has_missed(rival):  # one hit against one miss may be the luck of a seed
+    if rival.miss:  # one hit against one miss may be the luck of a seed
         return cell.reached > 1 and len(rival.attempts) - rival.reached > 1
     return Contrast(cell, rival).verdict == "faster"
 
 
 def _best_cells(cells: list[Cell], axis: str) -> list[Cell]:
-    tuned = set(TUNABLE) - {axis}
-    best = [max(same, key=_merit) for same in agreeing(cells, tuned)]
+    tuned = {*TUNABLE, "software"} - {axis}
+    best = [max(same, key=merit) for same in agreeing(cells, tuned)]
     # A failure that never learned its system or data is no machine of its own.
     ran = [cell for cell in best if cell.ranked]
     places = {
@@ -209,7 +215,7 @@ def _paired(
         if not leaders and not must_be_named and sum(bool(cell.ranked) for cell in same) > 1:
             leaders = same
         if leaders:
-            leader = max(leaders, key=lambda cell: bool(cell.ranked) and not has_missed(cell))
+            leader = max(leaders, key=lambda cell: cell.is_finished)
             followers[leader] = [cell for cell in same if cell is not leader]
         else:
             strays += same

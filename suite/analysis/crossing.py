@@ -4,20 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from suite.analysis.axes import MACHINE, TUNABLE
+from suite.analysis.axes import MACHINE, TUNABLE, grouped
 from suite.analysis.cells import Cell
-from suite.analysis.compare import Comparison, grouped
+from suite.analysis.compare import Comparison
 from suite.analysis.contrast import NO_CLEAR_DIFFERENCE, SPREAD_UNKNOWN, Contrast
+from suite.analysis.evidence import DOES_NOT_FIT
 from suite.analysis.statistics import Estimate
 from suite.core.errors import Refusal
 
-# Each measure's metric to the target, and per sample where the runs had no target.
-MEASURES = {
-    "time": ("time_to_accuracy_s", "throughput"),
-    "energy": ("energy_to_accuracy_kwh", "samples_per_joule"),
-    "cost": ("usd_to_accuracy", "samples_per_usd"),
-}
-DOES_NOT_FIT = "does not fit"
 _HELD = ("feed", "protocol", "devices", "nodes", *(n for n in TUNABLE if n != "batch_size"))
 
 
@@ -32,6 +26,8 @@ class Lead:
 
 @dataclass(frozen=True)
 class Point:
+    """Both machines at one size of the work."""
+
     size: float
     rival: Cell
     baseline: Cell
@@ -39,6 +35,7 @@ class Point:
 
     @property
     def energy_label(self) -> str:
+        """How the energy of the two was obtained."""
         labels = {self.rival.energy_label, self.baseline.energy_label}
         if "unknown" in labels:
             return "unknown"
@@ -46,19 +43,15 @@ class Point:
 
     @property
     def warnings(self) -> list[str]:
+        """The codes on either side."""
         return sorted({*self.rival.warnings, *self.baseline.warnings})
 
-    def metric(self, measure: str) -> str:
-        to_target, per_sample = MEASURES[measure]
-        return per_sample if self.row.basis == "throughput" else to_target
-
     def lead(self, measure: str) -> Lead | None:
-        """None where the measure is unknown."""
+        """None where the measure is unknown, or only guessed."""
         if self.rival.failure or self.baseline.failure:
             fitting = self.baseline if self.rival.failure else self.rival
             return Lead(fitting, None, DOES_NOT_FIT)
-        advantage = self.row.advantage(self.metric(measure))
-        if advantage is None or (measure == "energy" and self.row.energy_scope_differs):
+        if (advantage := self.row.lead(measure)) is None:
             return None
         side = advantage.side_of(1)
         if side == 0 or advantage.value == 1:
@@ -85,9 +78,11 @@ class Duel:
     points: list[Point]  # the smallest first
 
     def leads(self, measure: str) -> list[tuple[Point, Lead]]:
+        """The sizes at which the measure is known."""
         return [(point, lead) for point in self.points if (lead := point.lead(measure))]
 
     def crossings(self, measure: str) -> list[Crossing]:
+        """Each change of leader, passing over the sizes that have none."""
         decided = [(point, lead) for point, lead in self.leads(measure) if lead.leader]
         return [
             Crossing(before, after, old.leader is before.rival, old.doubt or new.doubt)
@@ -97,6 +92,7 @@ class Duel:
 
 
 def machine_axis(by: str | None) -> str:
+    """The axis of a break-even, which must be a machine's."""
     if by is not None and by not in MACHINE:
         raise Refusal("Break-even is between machines. Compare by hw or by system.")
     return by or "hw"
@@ -123,7 +119,7 @@ def duels(comparison: Comparison) -> list[Duel]:
 def _is_contest(one: Cell, other: Cell) -> bool:
     """Running out of memory loses the point; any other failure says nothing about the size."""
     failures = [cell.failure for cell in (one, other) if cell.failure]
-    return failures in ([], [DOES_NOT_FIT])
+    return failures in ([], [DOES_NOT_FIT]) and one.is_tried and other.is_tried
 
 
 def _described(point: Point) -> Cell:

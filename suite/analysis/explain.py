@@ -19,6 +19,8 @@ _NEEDED = {
 
 @dataclass(frozen=True)
 class Explanation:
+    """What `suite explain` says of one run."""
+
     seconds: dict[str, float]  # by phase; they do not overlap
     verdict: str  # input-bound, overhead-bound or compute-bound
     because: str
@@ -26,6 +28,7 @@ class Explanation:
 
 
 def explain(result: Result) -> Explanation:
+    """Refuses a run that has no timings."""
     metrics = result.metrics
     if not (metrics.keys() >= _NEEDED and metrics.get("throughput") and metrics["train_s"]):
         raise Refusal(

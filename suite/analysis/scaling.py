@@ -2,14 +2,14 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import median_low
 
-from suite.analysis.axes import differing
+from suite.analysis.axes import differing, grouped
 from suite.analysis.cells import TIMES, Cell, cells_of
-from suite.analysis.compare import agreeing, grouped
+from suite.analysis.compare import agreeing
 from suite.analysis.contrast import Contrast
 from suite.analysis.statistics import Estimate
 from suite.core.result import Result
@@ -18,12 +18,15 @@ from suite.core.result import Result
 _LINK_FACTOR = 2.5
 _FASTEST_TOLD_MBIT_S = 2500
 _GROWING = ("devices", "nodes", "batch_size", "accumulate")
+_FREE = (*_GROWING, "system", "software")
 # The count in labels such as "Dell 2x H100", "8xSMC-H100" or "eos_n64".
 _COUNT_IN_LABEL = re.compile(r"(?<![a-z0-9])(\d+ ?x|[nx]\d+(?![a-z0-9]))", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Step:
+    """One size of a series."""
+
     cell: Cell
     devices: int
     speedup: Estimate | None  # over the smallest size
@@ -33,6 +36,7 @@ class Step:
 
     @property
     def link_mbit_s(self) -> float | None:
+        """The median rate of the network between its nodes."""
         return _link_mbit_s(self.cell)
 
 
@@ -46,6 +50,7 @@ class Series:
 
     @cached_property
     def steps(self) -> list[Step]:
+        """Each size against the smallest."""
         return [self._step(cell) for cell in self.cells]
 
     def _step(self, cell: Cell) -> Step:
@@ -103,29 +108,25 @@ class Series:
 
 
 def scaling_series(results: Sequence[Result]) -> list[Series]:
-    cells = [cell for cell in _cells_by_link(results) if cell.labels["devices"]]
+    """Every workload that was run at two or more sizes."""
+    cells = [part for c in cells_of(results) if c.labels["devices"] for part in _parted_by_link(c)]
     ran = [cell for cell in cells if cell.ranked]
-    families = agreeing(ran, (*_GROWING, "system"))
+    families = agreeing(ran, _FREE)
     by_model = grouped(families, lambda family: family[0].labels["model"])
     homes = {same[0][0].labels["model"]: same for same in by_model}
     for cell in (cell for cell in cells if not cell.ranked):
         for family in homes.get(cell.labels["model"], []):
-            if not differing(cell.labels, family[0].labels, (*_GROWING, "system")):
+            if not differing(cell.labels, family[0].labels, _FREE):
                 family.append(cell)
     parts = (part for family in families for part in _untangled(family, _SPLITS))
     return [series for series in map(_series, parts) if series]
-
-
-def _cells_by_link(results: Sequence[Result]) -> Iterator[Cell]:
-    for cell in cells_of(results):
-        yield from _parted_by_link(cell)
 
 
 def _parted_by_link(cell: Cell) -> list[Cell]:
     """Runs over a much slower network are not repeats of those over a fast one."""
     classes = _link_classes(result.observed.get("link_mbit_s") for result in cell.results)
     parts = grouped(cell.results, lambda r: classes.get(r.observed.get("link_mbit_s"), 0))
-    return [each for part in parts for each in cells_of(part)] if len(parts) > 1 else [cell]
+    return [Cell(cell.labels, part) for part in parts] if len(parts) > 1 else [cell]
 
 
 def _link_classes(rates: Iterable[float | None]) -> dict[float | None, int]:
@@ -167,18 +168,25 @@ def _stem(cell: Cell) -> tuple[str, ...]:
     return tuple(re.findall(r"[^\W_]+", label.lower()))
 
 
+def _parted(cells: list[Cell], key: Callable[[Cell], Hashable]) -> list[list[Cell]]:
+    """A cell whose key is None belongs to every part."""
+    everywhere = [cell for cell in cells if key(cell) is None]
+    placed = (cell for cell in cells if key(cell) is not None)
+    return [everywhere + part for part in grouped(placed, key)]
+
+
 def _by_system(cells: list[Cell]) -> list[list[Cell]]:
-    unplaced = [cell for cell in cells if cell.labels["system"] is None]
-    placed = (cell for cell in cells if cell.labels["system"] is not None)
-    return [part + unplaced for part in grouped(placed, _stem)]
+    return _parted(cells, lambda cell: cell.labels["system"] and _stem(cell))
+
+
+def _by_software(cells: list[Cell]) -> list[list[Cell]]:
+    return _parted(cells, lambda cell: cell.labels["software"])
 
 
 def _by_link(cells: list[Cell]) -> list[list[Cell]]:
     """Sizes within one machine start the series of every network."""
     classes = _link_classes(map(_link_mbit_s, cells))
-    alone = [cell for cell in cells if not _link_mbit_s(cell)]
-    linked = (cell for cell in cells if _link_mbit_s(cell))
-    return [alone + part for part in grouped(linked, lambda cell: classes[_link_mbit_s(cell)])]
+    return _parted(cells, lambda cell: classes.get(_link_mbit_s(cell)))
 
 
 def _by_file(cells: list[Cell]) -> list[list[Cell]]:
@@ -193,7 +201,7 @@ def _by_batch(cells: list[Cell]) -> list[list[Cell]]:
 
 
 _Split = Callable[[list[Cell]], list[list[Cell]]]
-_SPLITS = (_by_system, _by_link, _by_file, _by_batch)
+_SPLITS = (_by_system, _by_software, _by_link, _by_file, _by_batch)
 
 
 def _untangled(cells: list[Cell], splits: Sequence[_Split]) -> Iterator[list[Cell]]:

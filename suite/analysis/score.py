@@ -2,19 +2,25 @@
 
 import math
 import re
-from collections import defaultdict
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from itertools import combinations
+from typing import TypeVar
 
 from suite.analysis.cells import Cell
 from suite.analysis.compare import Comparison, Contender, Group, contender_of
-from suite.analysis.contrast import VERDICTS, Contrast, has_missed
+from suite.analysis.contrast import VERDICTS, Contrast
 from suite.analysis.statistics import Estimate, geometric_mean
 from suite.core.errors import Refusal, suggestion
+
+_Work = TypeVar("_Work", int, str)
 
 
 @dataclass(frozen=True)
 class Score:
+    """One contender against the baseline, over the whole mix."""
+
     contender: Contender
     speedup: Estimate | None  # None unless every model is covered: the easy ones would flatter it
     coverage: float  # the share of the mix's weight that has a fair ratio
@@ -27,11 +33,14 @@ class Score:
 
     @property
     def verdict(self) -> str | None:
+        """None without a score."""
         return VERDICTS[self.speedup.side_of(1)] if self.speedup else None
 
 
 @dataclass(frozen=True)
 class Scoreboard:
+    """Every contender's score on one mix of models."""
+
     baseline: Contender
     mix: dict[str, float]  # adds up to 1
     scores: list[Score]  # the highest first
@@ -60,10 +69,29 @@ def _shares(mix: Mapping[str, float]) -> dict[str, float]:
     return {model: weight / total for model, weight in mix.items() if weight}
 
 
+def common_ground(
+    tried: Iterable[set[_Work]], model_of: Callable[[_Work], str]
+) -> frozenset[_Work]:
+    """Of the work that each contender tried, what two of them share over the most models.
+
+    Among equals, what the most contenders share. So a machine that ran other work changes nothing.
+    """
+    counts = Counter(map(frozenset, tried))
+    shared = {one & other for one, other in combinations(counts, 2)}
+    shared |= {work for work, count in counts.items() if count > 1}
+
+    def breadth(work: frozenset[_Work]) -> tuple[object, ...]:
+        models = sorted(set(map(model_of, work)))
+        entrants = sum(count for own, count in counts.items() if work <= own)
+        return len(models), entrants, len(work), models, sorted(work)
+
+    return max(shared, key=breadth, default=frozenset())
+
+
 def scoreboard(
     comparison: Comparison, view: str = "equal", mix: Mapping[str, float] | None = None
 ) -> Scoreboard | None:
-    """By default every measured model weighs the same. None when there is nobody to score."""
+    """By default the models that contenders have in common weigh alike. None when there is nobody to score."""
     cells, axis = comparison.cells, comparison.by
     if mix is not None:
         if axis == "model":
@@ -78,8 +106,12 @@ def scoreboard(
     is_published = all(cell.is_published for cell in bases)
     pool = [cell for cell in cells if cell.is_published == is_published]
     baseline = _widest([cell for cell in bases if cell.is_published == is_published], axis)
-    tried = (cell.labels["model"] for cell in pool if cell.labels["protocol"] != "smoke")
-    shares = _shares(dict.fromkeys(tried, 1.0) if mix is None else mix)
+    tried = defaultdict(set)
+    for cell in (cell for cell in pool if cell.is_tried):
+        tried[contender_of(cell, axis)].add(cell.labels["model"])
+    common = common_ground(tried.values(), str) or {cell.labels["model"] for cell in bases}
+    in_order = (cell.labels["model"] for cell in cells if cell.labels["model"] in common)
+    shares = _shares(dict.fromkeys(in_order, 1.0) if mix is None else mix)
 
     groups = defaultdict(list)
     for group in comparison.view(view):
@@ -128,7 +160,7 @@ def _common_rows(
 
 
 def _has_failed(row: Contrast) -> bool:
-    return has_missed(row.cell) or not any(result.completed for result in row.cell.results)
+    return bool(row.cell.counted) and not (row.cell.is_finished or row.cell.is_capped)
 
 
 def _cause(row: Contrast | None) -> str:

@@ -7,6 +7,7 @@ from functools import lru_cache
 
 CONFIDENCE = 0.95
 ENDLESS = math.inf  # the time of a run that never met its target
+_WIDEST_LINEAR_MARGIN = 0.5  # beyond it, Student's interval heads for 0, which no rate can be
 _WIDEST_LOG_MARGIN = 20  # such an interval says nothing either way, and a wider one may overflow
 
 
@@ -26,6 +27,7 @@ class Estimate:
     relative_error: float | None = None  # the standard error over the value
     degrees_of_freedom: float = 0.0
     is_ratio: bool = False  # its interval is then symmetric on a log scale
+    is_inverse: bool = False  # of a mean, whose interval it turns over
 
     @property
     def margin(self) -> float | None:
@@ -36,16 +38,34 @@ class Estimate:
 
     @property
     def interval(self) -> tuple[float, float] | None:
+        """The 95% interval, or None when the spread is unknown."""
         if (margin := self.margin) is None:
             return None
-        if self.is_ratio:
+        if self.is_ratio or margin > _WIDEST_LINEAR_MARGIN:
             margin = min(margin, _WIDEST_LOG_MARGIN)
             return self.value * math.exp(-margin), self.value * math.exp(margin)
-        return max(0.0, self.value * (1 - margin)), self.value * (1 + margin)
+        if self.is_inverse:
+            return self.value / (1 + margin), self.value / (1 - margin)
+        return self.value * (1 - margin), self.value * (1 + margin)
 
     def times(self, factor: float) -> "Estimate":
         """By an exact factor, such as a price."""
         return replace(self, value=self.value * factor)
+
+    def into(self, amount: float) -> "Estimate":
+        """`amount` over this, as a job's time follows from a rate. The ends follow likewise."""
+        return replace(self, value=amount / self.value, is_inverse=not self.is_inverse)
+
+    def indicative(self) -> "Estimate":
+        """Without an interval: where a figure rests on a guess, the trials' spread is not its error."""
+        return replace(self, relative_error=None)
+
+    def with_repeats(self, count: int) -> "Estimate":
+        """What at least `count` trials would give, at the same spread."""
+        if count <= self.n or self.relative_error is None:
+            return self
+        error = self.relative_error * math.sqrt(self.n / count)
+        return replace(self, n=count, relative_error=error, degrees_of_freedom=count - 1)
 
     def side_of(self, threshold: float) -> int | None:
         """1 if clearly above, -1 if clearly below, 0 if neither, None if the spread is unknown."""
@@ -121,6 +141,7 @@ def _product(factors: Sequence[tuple[Estimate, float]]) -> Estimate:
 
 
 def ratio(numerator: Estimate | None, denominator: Estimate | None) -> Estimate | None:
+    """None unless both are known and above 0."""
     if not (numerator and denominator and numerator.value > 0 and denominator.value > 0):
         return None
     quotient = _product([(numerator, 1), (denominator, -1)])
@@ -130,6 +151,7 @@ def ratio(numerator: Estimate | None, denominator: Estimate | None) -> Estimate 
 def geometric_mean(
     estimates: Sequence[Estimate], weights: Sequence[float] | None = None
 ) -> Estimate:
+    """Of independent estimates, weighted alike by default."""
     weights = weights or [1.0] * len(estimates)
     total = math.fsum(weights)
     return _product([(e, weight / total) for e, weight in zip(estimates, weights, strict=True)])

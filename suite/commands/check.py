@@ -1,21 +1,25 @@
-"""Exits with 1 when the newest runs are slower than a reference, beyond a tolerance and noise."""
+"""Exits with 0 only when the newest runs are shown to be as fast as a reference, within a tolerance."""
 
 import os
 from pathlib import Path
 
 from suite.analysis.regression import DEFAULT_TOLERANCE, Check, check, parse_tolerance
 from suite.commands.arguments import Parser
+from suite.commands.decision import read_results
 from suite.core.errors import Refusal, suggestion
-from suite.outbox.reading import stored_results
-from suite.report.check_text import check_text
 from suite.report.records import check_records
+from suite.report.render.terminal import terminal_text
 from suite.report.table import print_json
-from suite.store.bundle import bundle_results
+from suite.report.tables.check import check_blocks
 from suite.store.filters import Filters, matches, parse_filters
 from suite.store.location import Location
+from suite.store.machines import bundle_with_machines
 
 # These pick the runs to be checked. Any other filter narrows the reference too.
-_OF_CHECKED_RUNS = ("experiment", "system", "sweep_id", "run_id", "status", "seed")
+_OF_CHECKED_RUNS = (
+    *("experiment", "system", "sweep_id", "run_id", "status", "seed", "warning"),
+    *("experiment!", "system!", "sweep_id!", "status!"),
+)
 
 
 def main(arguments: list[str]) -> int:
@@ -37,16 +41,20 @@ def main(arguments: list[str]) -> int:
         cells = check_records(outcome)
         print_json({"passed": outcome.passed, "tolerance": tolerance, "cells": cells})
     else:
-        print(check_text(outcome))
+        print(terminal_text(check_blocks(outcome)))
     return 0 if outcome.passed else 1
 
 
 def check_store(against: str, tolerance: float, filters: Filters, location: Location) -> Check:
+    """`against` is a bundle's path or an experiment's name."""
     shared = {key: values for key, values in filters.items() if key not in _OF_CHECKED_RUNS}
     path = Path(os.path.expanduser(against))
     is_bundle = os.path.isfile(path) or path.suffix.lower() == ".zip"
-    reference = bundle_results(path) if is_bundle else []
-    results = stored_results(shared, location)
+    reference = bundle_with_machines(path) if is_bundle else []
+    # The store need not hold a run that is left out of the bundle.
+    starts = shared.get("run_id!", [])
+    in_store = [s for s in starts if not any(run.run_id.startswith(s) for run in reference)]
+    results = read_results(shared | {"run_id!": in_store}, location)
     if not is_bundle and not (reference := [r for r in results if r.experiment == against]):
         names = {result.experiment for result in results}
         raise Refusal(

@@ -4,22 +4,24 @@ from suite.analysis.compare import VIEWS, compare
 from suite.analysis.crossing import duels, machine_axis
 from suite.analysis.score import scoreboard
 from suite.commands.arguments import Parser
-from suite.commands.decision import add_axis, add_prices, no_runs, note_unused_quotes, read_axis
+from suite.commands.decision import (
+    add_axis,
+    add_prices,
+    no_runs,
+    note_unused_quotes,
+    read_axis,
+    read_filters,
+    read_results,
+)
 from suite.core.errors import Refusal
 from suite.core.result import Result
 from suite.cost.pricing import load_prices
-from suite.outbox.reading import stored_results
-from suite.report.comparison_text import comparison_text
-from suite.report.crossing_text import break_even_text
-from suite.report.records import (
-    break_even_records,
-    comparison_records,
-    excluded_records,
-    score_records,
-)
+from suite.report.records import break_even_records, comparison_json
+from suite.report.render.terminal import terminal_text
 from suite.report.table import print_json
-from suite.store.filters import parse_filters
-from suite.store.location import Location
+from suite.report.tables.comparison import comparison_tables
+from suite.report.tables.crossing import break_even_blocks
+from suite.report.tables.footnotes import price_notes, run_notes
 
 _MOST_UNRELATED = 100
 
@@ -51,9 +53,9 @@ def main(arguments: list[str]) -> int:
                 "--break-even takes equal settings, model by model. Drop --view and --mix."
             )
         by = machine_axis(by)
-    filters, location = parse_filters(options.filters), Location.resolve(options.store)
+    filters, location = read_filters(options)
     prices = load_prices(options.prices, spot=options.spot)
-    results = stored_results(filters, location)
+    results = read_results(filters, location)
     if not results and not options.json:
         print(no_runs(filters, location))
         return 0
@@ -65,31 +67,24 @@ def main(arguments: list[str]) -> int:
         results = [result for result in results if result.model not in models]
 
     comparison = compare(results, by, options.baseline, prices)
-    heading = {"by": comparison.by, "baseline": comparison.baseline or None}
     if options.break_even:
         found = duels(comparison)
         if options.json:
+            heading = {"by": comparison.by, "baseline": comparison.baseline or None}
             print_json({**heading, "break_even": break_even_records(found)})
         else:
-            print(break_even_text(comparison, found))
+            print(terminal_text(break_even_blocks(comparison, found)))
         return 0
 
     views = [options.view] if options.view else VIEWS
     boards = {view: scoreboard(comparison, view, mix) for view in views}
-    if not options.json:
-        print(comparison_text(comparison, boards))
-        if aside:
-            print(
-                f"\nNot shown: {len(aside):,} published results of models that you have not run. "
-                "See them with source=published, or model=NAME."
-            )
+    if options.json:
+        print_json(comparison_json(comparison, boards))
         return 0
-    print_json(
-        {
-            **heading,
-            **{view: comparison_records(comparison, view) for view in views},
-            "scores": {view: score_records(boards[view], comparison.by) for view in views},
-            "excluded": excluded_records(comparison),
-        }
+    hidden = (
+        f"Not shown: {len(aside):,} published results of models that you have not run. "
+        "See them with source=published, or model=NAME."
     )
+    notes = [*price_notes(comparison.cells), *run_notes(comparison.cells), hidden * bool(aside)]
+    print(terminal_text([*comparison_tables(comparison, boards), *notes]))
     return 0

@@ -4,14 +4,20 @@ import argparse
 import re
 
 from suite.commands.arguments import Parser
-from suite.commands.decision import add_terms, no_runs, note_unused_quotes, read_terms
+from suite.commands.decision import (
+    add_terms,
+    no_runs,
+    note_unused_quotes,
+    read_filters,
+    read_results,
+    read_terms,
+)
 from suite.core.errors import Refusal
 from suite.cost.costs import MOST_WORK, Job, costs_of, stated_cost
-from suite.outbox.reading import stored_results
-from suite.report.cost_output import cost_text, costs_json
+from suite.report.records import costs_json
+from suite.report.render.terminal import terminal_text
 from suite.report.table import print_json
-from suite.store.filters import parse_filters
-from suite.store.location import Location
+from suite.report.tables.costs import cost_blocks
 from suite.tables.numbers import parse_number
 
 _EXAMPLE = "suite cost --buy 26280 --busy-kw 1 --idle-kw 0.2 --rent 2.30"
@@ -31,11 +37,11 @@ def main(arguments: list[str]) -> int:
     terms, job, rented = read_terms(options), _job(options), options.rent_instead
     if rented and "rented_speed" in terms.flags:
         raise Refusal("--rent-instead measures the speed that --rented-speed states. Give one.")
-    filters, location = parse_filters(options.filters), Location.resolve(options.store)
+    filters, location = read_filters(options)
     asks_for_runs = filters or options.store or job or rented
     results = []
     if asks_for_runs or not terms.describe_a_machine:
-        results = stored_results(filters, location)
+        results = read_results(filters, location)
     if results:
         costs = costs_of(results, terms, job, rented)
         note_unused_quotes(terms.prices, results)
@@ -46,7 +52,7 @@ def main(arguments: list[str]) -> int:
     if options.json:
         print_json(costs_json(costs, job, rented))
     else:
-        print(cost_text(costs, job, rented))
+        print(terminal_text(cost_blocks(costs, job, rented)))
     return 0
 
 

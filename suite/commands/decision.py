@@ -1,4 +1,4 @@
-"""The options that the commands for a decision share: the axis, the mix, prices and assumptions."""
+"""The options that the commands for a decision share: the runs, the axis, prices and assumptions."""
 
 import argparse
 from collections.abc import Sequence
@@ -14,13 +14,38 @@ from suite.cost.prices import Prices
 from suite.cost.pricing import load_prices
 from suite.cost.terms import Terms
 from suite.cost.values import read_figure
-from suite.store.filters import Filters
+from suite.outbox.reading import stored_results
+from suite.store.filters import Filters, matches, parse_filters
 from suite.store.location import Location
 
 _METAVARS = {"usd": "USD", "share": "SHARE", "kW": "KW", "s": "TIME"}
 
 
+def read_results(filters: Filters, location: Location) -> list[Result]:
+    """The matching trials, oldest first, each with the description of its machine."""
+    unwanted = filters.get("run_id!", [])
+    results = stored_results({k: v for k, v in filters.items() if k != "run_id!"}, location)
+    for start in (each for each in unwanted if "," not in each):
+        if not any(r.run_id.startswith(start) for r in results) and not stored_results(
+            {"run_id": [start]}, location
+        ):
+            raise Refusal(f"There is no run {start} to leave out. List them with: suite runs")
+    if not results:
+        return []
+
+    from suite.store.machines import with_machines
+    from suite.store.tracking import Store  # importing MLflow takes seconds
+
+    return with_machines(Store(location), [r for r in results if matches(r, filters)])
+
+
+def read_filters(options: argparse.Namespace) -> tuple[Filters, Location]:
+    """Which runs are asked for, and in which store."""
+    return parse_filters(options.filters), Location.resolve(options.store)
+
+
 def add_axis(parser: Parser) -> None:
+    """--by, --baseline and --mix."""
     add = parser.add_argument
     add("--by", metavar="AXIS", help="hw, system, precision, ... (default: the one that varies)")
     add("--baseline", metavar="VALUE", help="of the axis (default: the one that ran most models)")
@@ -36,6 +61,7 @@ def read_axis(options: argparse.Namespace) -> tuple[str | None, dict[str, float]
 
 
 def add_prices(parser: Parser) -> None:
+    """--prices and --spot."""
     parser.add_argument(
         "--prices",
         action="append",
@@ -46,6 +72,7 @@ def add_prices(parser: Parser) -> None:
 
 
 def add_terms(parser: Parser) -> None:
+    """The prices, and a flag for each assumption."""
     add_prices(parser)
     group = parser.add_argument_group("assumptions")
     for name, each in ASSUMPTIONS.items():
@@ -55,6 +82,7 @@ def add_terms(parser: Parser) -> None:
 
 
 def read_terms(options: argparse.Namespace) -> Terms:
+    """Refuses flags that contradict each other."""
     flags = {
         name: read_figure(name, text, each.flag)
         for name, each in ASSUMPTIONS.items()
@@ -68,10 +96,12 @@ def read_terms(options: argparse.Namespace) -> Terms:
 
 
 def note_unused_quotes(prices: Prices, results: Sequence[Result]) -> None:
+    """A quote that fits no run is most likely misspelt."""
     unused = (quote.system or quote.device or quote.hw for quote in prices.unused(results))
     if names := dict.fromkeys(map(str, unused)):
         note(f"No run here fits your quotes for {some(names)}.")
 
 
 def no_runs(filters: Filters, location: Location) -> str:
+    """What to say when nothing matches."""
     return f"No {'matching ' if filters else ''}runs in {location}. Make one with: python -m suite"

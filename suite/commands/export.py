@@ -21,7 +21,11 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("--force", action="store_true", help="replace FILE, whatever it holds")
     options = parser.read(arguments)
     words = [options.file, *options.filters]
-    files = [word for word in words if "=" not in word or word.split("=")[0] not in FILTER_KEYS]
+    files = [
+        word
+        for word in words
+        if "=" not in word or word.split("=")[0].removesuffix("!") not in FILTER_KEYS
+    ]
     if not files:
         raise Refusal("Name the bundle to write, as in: suite export a100.zip")
     words.remove(files[0])

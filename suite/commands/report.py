@@ -12,6 +12,8 @@ from suite.commands.decision import (
     no_runs,
     note_unused_quotes,
     read_axis,
+    read_filters,
+    read_results,
     read_terms,
 )
 from suite.core.errors import Refusal
@@ -19,13 +21,8 @@ from suite.core.text import printable
 from suite.cost.assumptions import ASSUMPTIONS
 from suite.cost.pricing import price_files
 from suite.cost.study import study_of
-from suite.outbox.recovery import recover
-from suite.report.evidence import gather
-from suite.report.formats import FORMATS, Report
-from suite.store.filters import parse_filters
-from suite.store.location import Location
-
-_SPELLINGS = {**{kind: kind for kind in FORMATS}, "htm": "html", "markdown": "md"}
+from suite.report.curves import quality_curves
+from suite.report.formats import Report, renderers
 
 
 def main(arguments: list[str]) -> int:
@@ -35,8 +32,8 @@ def main(arguments: list[str]) -> int:
     add("-o", "--output", metavar="FILE", help="its ending sets the format (default: report.html)")
     add(
         "--format",
-        type=lambda word: _SPELLINGS.get(word.lower(), word),
-        choices=FORMATS,
+        type=str.lower,
+        choices=sorted(renderers()),
         help="without --output, every format but html is printed",
     )
     add_axis(parser)
@@ -44,21 +41,17 @@ def main(arguments: list[str]) -> int:
     options = parser.read(arguments)
     path, kind = _destination(options)
     by, mix = read_axis(options)
-    terms, filters = read_terms(options), parse_filters(options.filters)
-    location = Location.resolve(options.store)
-    recover(location)
-    nothing = Refusal(no_runs(filters, location))
-    if not location.exists:
-        raise nothing
+    terms, (filters, location) = read_terms(options), read_filters(options)
+    if not (results := read_results(filters, location)):
+        raise Refusal(no_runs(filters, location))
 
     from suite.store.tracking import Store
 
-    store = Store(location)
-    if not (results := store.results(filters)):
-        raise nothing
     study = study_of(results, terms, by, options.baseline, mix)
     note_unused_quotes(terms.prices, results)
-    report = Report(study, gather(store, study.comparison.cells), _command(options))
+    report = Report(
+        study, quality_curves(Store(location), study.comparison.cells), _command(options)
+    )
     if path:
         try:
             report.write(path, kind)
@@ -81,14 +74,16 @@ def _destination(options: argparse.Namespace) -> tuple[Path | None, str]:
                 f"--json prints only JSON. Write the {options.format} with --output FILE."
             )
         kind = options.format or ("json" if options.json else "html")
-        return Path("report.html") if kind == "html" and not options.output else None, kind
+        return Path("report.html") if kind in renderers()[
+            "html"
+        ].ENDINGS and not options.output else None, kind
     path = Path(options.output).expanduser()
     if path.is_dir():
         raise Refusal(f"{path} is a folder. Name a file, such as {path / 'report.html'}.")
     if any(path.resolve() == file.resolve() for file in price_files(options.prices)):
         raise Refusal(f"{path} is your price file. Choose another --output.")
-    if not (kind := options.format or _SPELLINGS.get(path.suffix.lower()[1:])):
-        raise Refusal(f"End {path} in .html, .md, .csv or .json, or add --format.")
+    if (kind := options.format or path.suffix.lower()[1:]) not in renderers():
+        raise Refusal(f"End {path} in one of .{', .'.join(sorted(renderers()))}, or add --format.")
     return path, kind
 
 

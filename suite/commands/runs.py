@@ -1,20 +1,18 @@
 """Lists stored results, oldest first."""
 
 from suite.commands.arguments import Parser
-from suite.commands.decision import no_runs
+from suite.commands.decision import no_runs, read_filters
 from suite.outbox.reading import stored_results
 from suite.outbox.recovery import exit_status
 from suite.report.table import print_json
 from suite.report.trials import trial_table
-from suite.store.filters import parse_filters
-from suite.store.location import Location
 
 
 def main(arguments: list[str]) -> int:
     parser = Parser("runs", __doc__)
     parser.add_filters()
     options = parser.read(arguments)
-    filters, location = parse_filters(options.filters), Location.resolve(options.store)
+    filters, location = read_filters(options)
     results = stored_results(filters, location)
     if options.json:
         print_json([result.to_json() for result in results])

@@ -1,23 +1,25 @@
 """Shows speed-up and efficiency over devices and nodes, and where more of them stop paying."""
 
+from suite.analysis.cells import cells_of
 from suite.analysis.scaling import scaling_series
 from suite.commands.arguments import Parser
-from suite.outbox.reading import stored_results
+from suite.commands.decision import read_filters, read_results
 from suite.report.records import scaling_records
-from suite.report.scaling_text import scaling_text
+from suite.report.render.terminal import terminal_text
 from suite.report.table import print_json
-from suite.store.filters import parse_filters
-from suite.store.location import Location
+from suite.report.tables.footnotes import run_notes
+from suite.report.tables.scaling import NO_SERIES, scaling_tables
 
 
 def main(arguments: list[str]) -> int:
     parser = Parser("scaling", __doc__)
     parser.add_filters()
     options = parser.read(arguments)
-    results = stored_results(parse_filters(options.filters), Location.resolve(options.store))
+    results = read_results(*read_filters(options))
     series = scaling_series(results)
     if options.json:
         print_json(scaling_records(series))
     else:
-        print(scaling_text(series))
+        cells = [cell for each in series for cell in each.cells] or cells_of(results)
+        print(terminal_text([*(scaling_tables(series) or [NO_SERIES]), *run_notes(cells)]))
     return 0

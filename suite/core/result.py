@@ -39,6 +39,9 @@ COMPARISON_KEY = (
 
 DEBUG_SUFFIX = "_debug"  # ends the name of a model that size=debug has shrunk
 
+# The key under which the analysis finds a trial's system.json in `observed`. It is never stored there.
+SYSTEM_DESCRIPTION = "system_description"
+
 # (step, Unix time in seconds, value) points by curve name.
 Curves = dict[str, list[tuple[int, float, float]]]
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields, replace
 from suite.analysis.cells import Cell, cells_of
 from suite.analysis.compare import compare
 from suite.analysis.rent import SECONDS_PER_HOUR, HourlyPrice
-from suite.analysis.statistics import Estimate, mean
+from suite.analysis.statistics import Estimate
 from suite.core.errors import Refusal
 from suite.core.result import Result
 from suite.core.units import JOULES_PER_KWH, number
@@ -18,8 +18,14 @@ MOST_WORK = 1e18  # samples or tokens in a job
 
 @dataclass(frozen=True)
 class Job:
+    """An amount of work to project."""
+
     amount: float
     unit: str  # samples or tokens
+
+
+MILLION_SAMPLES = Job(1e6, "samples")
+_GUESSABLE = ("machine_usd", "card_usd", "host_usd", "busy_kw")
 
 
 @dataclass(frozen=True)
@@ -34,24 +40,35 @@ class Bill:
 
 @dataclass(frozen=True)
 class BuyOrRent:
+    """Buying one machine against renting it."""
+
     settings: Settings
-    missing: list[str]  # the assumptions without which there is no verdict
+    missing: list[str]  # the assumptions without which there is no verdict: absent, or only guessed
     own_usd_per_busy_hour: float | None = None  # known even where nobody rents the machine out
     case: Case | None = None
     verdict: Verdict | None = None
 
+    @property
+    def is_indicative(self) -> bool:
+        """Whether the cost of owning rests on a default price or an assumed power."""
+        return not set(self.missing).isdisjoint(_GUESSABLE)
+
 
 @dataclass(frozen=True, eq=False)
 class Cost:
+    """Everything that one cell costs."""
+
     cell: Cell | None  # None for a case that rests on assumptions alone
     hourly: HourlyPrice | None
     choice: BuyOrRent | None  # None when the cell has nothing to rank
     training: Bill | None = None
     million_samples: Bill | None = None
     projection: Bill | None = None
+    energy_label: str | None = None  # how the bills' energy was obtained
 
 
 def stated_cost(terms: Terms) -> Cost:
+    """A case that the assumptions describe without any run."""
     return Cost(None, terms.hourly(None), buy_or_rent(terms.settings(None), 1))
 
 
@@ -60,23 +77,23 @@ def costs_of(
 ) -> list[Cost]:
     """`rented` is the hw or system to rent instead of buying each of the others."""
     if rented is None:
-        terms.check_fit(results)
-        return [cost_of(cell, terms, job) for cell in cells_of(results, terms)]
-    comparison = compare(results, "system", rented)
+        terms.check_fit(cells := cells_of(results, terms))
+        return [cost_of(cell, terms, job) for cell in cells]
+    comparison = compare(results, "system", rented, terms)
     rows = [
         r for group in comparison.equal for r in group.rows if not comparison.is_baseline(r.cell)
     ]
     if not rows:
         raise Refusal(f"Every matching run is from {rented}. Match the machine to buy as well.")
-    terms.check_fit([result for row in rows for result in row.cell.results])
+    terms.check_fit([row.cell for row in rows])
     found = []
     for row in rows:
         settings = terms.settings(row.cell)
-        hourly = terms.hourly(row.baseline.first) if row.baseline else None
+        hourly = row.baseline.price if row.baseline else None
         del settings["rented_speed"]
         if row.baseline and row.speedup and row.like_for_like:
             settings["rented_speed"] = _measured_speed(rented, row.speedup)
-        found.append(_cost(row.cell, with_rent(settings, hourly), hourly, job))
+        found.append(_cost(row.cell, with_rent(settings, hourly), hourly, job, row.baseline))
     return found
 
 
@@ -88,45 +105,60 @@ def _measured_speed(rented: str, speedup: Estimate) -> Setting:
 
 
 def cost_of(cell: Cell, terms: Terms, job: Job | None = None) -> Cost:
+    """Against renting the same machine."""
     return _cost(cell, terms.settings(cell), terms.hourly(cell.first), job)
 
 
-def _cost(cell: Cell, settings: Settings, hourly: HourlyPrice | None, job: Job | None) -> Cost:
+def _cost(
+    cell: Cell,
+    settings: Settings,
+    hourly: HourlyPrice | None,
+    job: Job | None,
+    rented: Cell | None = None,
+) -> Cost:
     if not cell.ranked:
-        return Cost(cell, hourly, None)
-    time = cell.time
-    projected = _time_of(cell, job) if job else None
-    if "billing_minimum_s" in settings and (length := projected or time):
+        return Cost(cell, hourly, None, energy_label=cell.energy_label)
+    if "billing_minimum_s" in settings and (length := _time_of(cell, job) or cell.time):
         settings.setdefault("job_s", Setting(length.value, "the job's own length", True))
     choice = buy_or_rent(settings, cell.first.devices or 1)
-    own_usd_per_hour = choice.own_usd_per_busy_hour
+    # A row's energy is the one that its money rests on.
+    power, host = settings.get("busy_kw"), settings.get("host_kw")
+    label = cell.energy_label + (" + host" if host and host.value else "")
+    label = "stated" if power and not power.is_from_run else label
 
-    def bill(time_s: Estimate, kwh: Estimate | None, *, is_one_job: bool = True) -> Bill:
-        rent = None
-        if hourly and "rented_speed" in settings:
-            rented_s = time_s.value / settings["rented_speed"].value
-            billed = hourly if is_one_job else replace(hourly, billing_minimum_s=0)
-            rent = time_s.times(billed.cost_usd(rented_s) / time_s.value)
-        own = own_usd_per_hour and time_s.times(own_usd_per_hour / SECONDS_PER_HOUR)
-        return Bill(time_s, kwh, rent, own or None)
+    def rent(work: Job | None) -> Estimate | None:
+        if not (hourly and "rented_speed" in settings):
+            return None
+        there, speed = (rented, 1.0) if rented else (cell, settings["rented_speed"].value)
+        if work is None and speed == 1 and "usd_to_accuracy" in there.figures:  # billed run by run
+            return there.figures["usd_to_accuracy"]
+        if not (time := _time_of(there, work)):
+            return None
+        price = replace(hourly, billing_minimum_s=0) if work is MILLION_SAMPLES else hourly
+        return _scaled(time, price.cost_usd(time.value / speed) / time.value, hourly.is_default)
 
-    training = None
-    if time and time.value:
-        training = bill(time, cell.figures.get("energy_to_accuracy_kwh"))
-        if cell.price and settings["rented_speed"].value == 1:  # billed run by run
-            training = replace(training, rent_usd=cell.figures.get("usd_to_accuracy"))
-    million = _time_of(cell, Job(1e6, "samples"))
+    def bill(work: Job | None) -> Bill | None:
+        if not (time := _time_of(cell, work)):
+            return None
+        kwh = metered_energy(cell, work)
+        if power and label != cell.energy_label:
+            kwh = _scaled(time, power.value / SECONDS_PER_HOUR, power.is_guess)
+        per_s = (choice.own_usd_per_busy_hour or 0) / SECONDS_PER_HOUR
+        return Bill(
+            time, kwh, rent(work), _scaled(time, per_s, choice.is_indicative) if per_s else None
+        )
+
     return Cost(
-        cell,
-        hourly,
-        choice,
-        training,
-        bill(million, _energy_of(cell, Job(1e6, "samples")), is_one_job=False) if million else None,
-        bill(projected, _energy_of(cell, job)) if projected and job else None,
+        cell, hourly, choice, bill(None), bill(MILLION_SAMPLES), bill(job) if job else None, label
     )
 
 
+def _scaled(time: Estimate, per_s: float, is_guess: bool) -> Estimate:
+    return (time.indicative() if is_guess else time).times(per_s)
+
+
 def buy_or_rent(settings: Settings, devices: int) -> BuyOrRent:
+    """There is a verdict only where no figure that could turn it is absent or guessed."""
     values = {name: setting.value for name, setting in settings.items()}
     if "card_usd" in values and "host_usd" in values:
         values["machine_usd"] = values["card_usd"] * devices + values["host_usd"]
@@ -140,7 +172,9 @@ def buy_or_rent(settings: Settings, devices: int) -> BuyOrRent:
         *(["job_s"] if "billing_minimum_s" in values else []),
     ]
     missing = [name for name in (*to_own, *to_rent) if name not in values]
-    if set(missing) & set(to_own):
+    can_own = set(missing).isdisjoint(to_own)
+    missing += [n for n in (*_GUESSABLE, "usd_per_hour") if n in settings and settings[n].is_guess]
+    if not can_own:
         return BuyOrRent(settings, missing)
     if values["idle_kw"] > values["busy_kw"]:
         idle, busy = (f"{values[n]:g} kW ({settings[n].source})" for n in ("idle_kw", "busy_kw"))
@@ -148,33 +182,32 @@ def buy_or_rent(settings: Settings, devices: int) -> BuyOrRent:
     values.setdefault("usd_per_hour", 0)
     case = Case(**{each.name: values[each.name] for each in fields(Case) if each.name in values})
     own = case.own_usd_per_busy_hour(case.utilisation)
-    if missing:
-        return BuyOrRent(settings, missing, own)
-    return BuyOrRent(settings, missing, own, case, decide(case))
+    verdict = None if missing else decide(case)
+    turning = [flip.assumption for flip in verdict.flips] if verdict else []
+    if settings["idle_kw"].is_guess and "idle_kw" in turning:
+        missing, verdict = ["idle_kw"], None
+    return BuyOrRent(settings, missing, own, case, verdict)
 
 
 def _rate(cell: Cell, unit: str) -> Estimate | None:
     if cell.throughput_unit.lower().startswith(unit):
         return cell.figures.get("throughput")
-    if unit == "tokens":
-        return mean([r.metrics["tokens_per_s"] for r in cell.ranked if "tokens_per_s" in r.metrics])
-    return None
+    return cell.figures.get("tokens_per_s") if unit == "tokens" else None
 
 
-def _inverse(rate: Estimate | None, amount: float) -> Estimate | None:
-    if not rate or rate.value <= 0:
+def _time_of(cell: Cell, job: Job | None) -> Estimate | None:
+    """Of a training, or of a job at the steady rate: without start-up, evaluation or restarts."""
+    figure = _rate(cell, job.unit) if job else cell.time
+    if not figure or figure.value <= 0:
         return None
-    return Estimate(amount / rate.value, rate.n, rate.relative_error, rate.degrees_of_freedom, True)
+    return figure.into(job.amount) if job else figure
 
 
-def _time_of(cell: Cell, job: Job) -> Estimate | None:
-    """At the steady rate: without start-up, evaluation or restarts."""
-    return _inverse(_rate(cell, job.unit), job.amount)
-
-
-def _energy_of(cell: Cell, job: Job) -> Estimate | None:
-    rate, samples_per_s = _rate(cell, job.unit), cell.figures.get("throughput")
-    if not (rate and samples_per_s):
+def metered_energy(cell: Cell, job: Job | None) -> Estimate | None:
+    """In kWh, of a training or of a job, as the runs' own meters gave it."""
+    if job is None:
+        return cell.figures.get("energy_to_accuracy_kwh")
+    time, per_joule = _time_of(cell, job), cell.figures.get("samples_per_joule")
+    if not (time and per_joule and per_joule.value > 0 and "throughput" in cell.figures):
         return None
-    samples = job.amount * samples_per_s.value / rate.value
-    return _inverse(cell.figures.get("samples_per_joule"), samples / JOULES_PER_KWH)
+    return per_joule.into(time.value * cell.figures["throughput"].value / JOULES_PER_KWH)

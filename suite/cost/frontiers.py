@@ -3,19 +3,23 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from suite.analysis.compare import grouped
+from suite.analysis.axes import grouped
 from suite.analysis.statistics import Estimate
-from suite.cost.costs import Bill, Cost
+from suite.cost.costs import MILLION_SAMPLES, Cost, metered_energy
 
 _SAME_WORK = ("model", "dataset", "data_fingerprint", "feed", "protocol", "target", "recipe")
 
 
 @dataclass(frozen=True)
 class Place:
+    """One cell's time, and its rent in dollars or its energy in kWh."""
+
     cost: Cost
     time_s: Estimate
     outlay: Estimate
-    is_doubtful: bool  # published, or estimated energy: shown, but never on the frontier
+    is_doubtful: (
+        bool  # published, estimated or at a default price: shown, but never on the frontier
+    )
 
 
 @dataclass(frozen=True)
@@ -48,12 +52,14 @@ def _work(cost: Cost) -> tuple[object, ...]:
 def _placed(cost: Cost, outlay: str) -> list[tuple[str, Place]]:
     if not (cell := cost.cell):
         return []
-    bill: Bill | None = cost.training if cell.attempts else cost.million_samples
-    if not bill or not (amount := getattr(bill, outlay)) or amount.value <= 0:
+    bill = cost.training if cell.attempts else cost.million_samples
+    measure, amount = "cost", bill and bill.rent_usd
+    if outlay == "energy_kwh":
+        measure, amount = "energy", metered_energy(cell, None if cell.attempts else MILLION_SAMPLES)
+    if not (bill and amount and amount.value > 0):
         return []
-    basis = cell.time_basis or "throughput"
-    is_estimate = outlay == "energy_kwh" and cell.energy_label != "measured"
-    return [(basis, Place(cost, bill.time_s, amount, cell.is_published or is_estimate))]
+    is_doubtful = cell.is_published or not cell.can_decide(measure)
+    return [(cell.time_basis or "throughput", Place(cost, bill.time_s, amount, is_doubtful))]
 
 
 def _efficient(places: list[Place]) -> list[Place]:

@@ -16,10 +16,13 @@ from suite.cost.terms import Terms
 
 @dataclass(frozen=True)
 class Study:
+    """All the analyses of one set of results."""
+
     results: Sequence[Result]
     comparison: Comparison
+    mix: Mapping[str, float] | None  # as the user gave it
     recommendation: Recommendation
-    scoreboards: dict[str, Scoreboard]  # by view
+    scoreboards: dict[str, Scoreboard | None]  # by view
     duels: list[Duel]
     scaling: list[Series]
     costs: list[Cost]  # one for each cell
@@ -32,16 +35,17 @@ def study_of(
     baseline: str | None = None,
     mix: Mapping[str, float] | None = None,
 ) -> Study:
-    terms.check_fit(results)
+    """`by`, `baseline` and `mix` are those of a comparison."""
     comparison = compare(results, by, baseline, terms)
-    boards = {view: scoreboard(comparison, view, mix) for view in VIEWS}
+    terms.check_fit(comparison.cells)
     models = {model: n for n, model in enumerate(dict.fromkeys(r.model for r in results))}
     cells = sorted(comparison.cells, key=lambda c: (c.is_published, models[c.labels["model"]]))
     return Study(
         results,
         comparison,
+        mix,
         recommend(comparison, mix),
-        {view: board for view, board in boards.items() if board},
+        {view: scoreboard(comparison, view, mix) for view in VIEWS},
         duels(comparison) if comparison.by in MACHINE else [],
         scaling_series(results),
         [cost_of(cell, terms) for cell in cells],

@@ -9,7 +9,6 @@ from dataclasses import dataclass, field, replace
 
 from suite.analysis.cells import Cell
 from suite.analysis.rent import HourlyPrice
-from suite.analysis.statistics import mean
 from suite.core.errors import Refusal
 from suite.core.result import Result
 from suite.cost.assumptions import ASSUMPTIONS
@@ -23,9 +22,12 @@ DEFAULT = "default"
 
 @dataclass(frozen=True)
 class Setting:
+    """An assumption's value, in its unit, and where it came from."""
+
     value: float
     source: str
     is_from_run: bool = False
+    is_guess: bool = False  # a default price or an assumed power, on which no verdict may rest
 
 
 Settings = dict[str, Setting]
@@ -33,6 +35,8 @@ Settings = dict[str, Setting]
 
 @dataclass(frozen=True)
 class Terms:
+    """The user's prices, and the assumptions given as flags."""
+
     prices: Prices = field(default_factory=Prices)
     flags: dict[str, float] = field(default_factory=dict)
 
@@ -42,9 +46,9 @@ class Terms:
         given = {*self.flags, *self.prices.assumptions}
         return {"usd_per_hour", "busy_kw"} <= given and bool({"machine_usd", "card_usd"} & given)
 
-    def check_fit(self, results: Sequence[Result]) -> None:
+    def check_fit(self, cells: Sequence[Cell]) -> None:
         """One machine's price must not be spread over several."""
-        machines = {(r.hw, r.system, r.devices) for r in results if r.why_unranked is None}
+        machines = {(c.first.hw, c.labels["system"], c.first.devices) for c in cells if c.ranked}
         for name in _OF_ONE_MACHINE:
             if len(machines) > 1 and (name in self.flags or name in self.prices.assumptions):
                 given = ASSUMPTIONS[name].flag if name in self.flags else f"The assumption {name}"
@@ -54,6 +58,7 @@ class Terms:
                 )
 
     def hourly(self, result: Result | None) -> HourlyPrice | None:
+        """The rent of a run's devices; without a run, the rent that was stated."""
         price = self.prices.hourly(result) if result else None
         stated = self._stated(self.prices.assumptions, _FROM_FILE)
         if price and not price.is_default:
@@ -68,6 +73,7 @@ class Terms:
         return price
 
     def settings(self, cell: Cell | None) -> Settings:
+        """Every assumption that is known for the cell's machine."""
         result = cell.first if cell else None
         found = {
             n: Setting(a.default, DEFAULT) for n, a in ASSUMPTIONS.items() if a.default is not None
@@ -101,7 +107,11 @@ class Terms:
             # A quote's cards, host and whole price compete as one: the closest quote sets them.
             rivals = ("machine_usd", "card_usd") if name in ("machine_usd", "card_usd") else (name,)
             offers = [
-                Setting(getattr(quote, name) * _scale(name, quote, result), quote.citation)
+                Setting(
+                    getattr(quote, name) * _scale(name, quote, result),
+                    quote.citation,
+                    is_guess=is_default,
+                )
                 for quote in self.prices.best(result, *rivals)
                 if quote.is_default == is_default and getattr(quote, name) is not None
             ]
@@ -111,9 +121,10 @@ class Terms:
 
 
 def with_rent(settings: Settings, price: HourlyPrice | None) -> Settings:
+    """The settings with this rent and its billing minimum in place of their own."""
     found = {n: s for n, s in settings.items() if n not in ("usd_per_hour", "billing_minimum_s")}
     if price:
-        found["usd_per_hour"] = Setting(price.usd_per_hour, price.source)
+        found["usd_per_hour"] = Setting(price.usd_per_hour, price.source, is_guess=price.is_default)
         if price.billing_minimum_s:
             stated = settings.get("billing_minimum_s")
             is_stated = stated and stated.value == price.billing_minimum_s
@@ -134,8 +145,9 @@ def _metered(cell: Cell) -> Settings:
     scope = " or ".join(sorted(cell.energy_scopes)) or "scope not stated"
     found = {}
     for name, metric in (("busy_kw", "avg_power_w"), ("idle_kw", "idle_power_w")):
-        if watts := mean([r.metrics[metric] for r in cell.ranked if metric in r.metrics]):
-            found[name] = Setting(watts.value / 1000, f"{cell.energy_label}, {scope}", True)
+        if watts := cell.figures.get(metric):
+            source = f"{cell.energy_label}, {scope}"
+            found[name] = Setting(watts.value / 1000, source, True, not cell.can_decide("energy"))
     if "idle_kw" in found and "busy_kw" in found:  # a guessed idle figure can exceed the busy one
         found["idle_kw"] = min(found["idle_kw"], found["busy_kw"], key=lambda each: each.value)
     return found
@@ -149,8 +161,11 @@ def _with_host_power(settings: Settings, result: Result | None) -> Settings:
     for name in ("busy_kw", "idle_kw"):
         if name in found and found[name].is_from_run and not at_wall:
             source = found[name].source + ("; plus the host's power" if host.value else "")
-            found[name] = Setting(found[name].value + host.value, source, True)
+            found[name] = replace(found[name], value=found[name].value + host.value, source=source)
             found["host_kw"] = host
-    if (busy := found.get("busy_kw")) and "idle_kw" not in found:
-        found["idle_kw"] = Setting(busy.value, "not known, so taken as the busy power")
+    busy, idle = found.get("busy_kw"), found.get("idle_kw")
+    if busy and (not idle or (idle.is_guess and not busy.is_guess)):
+        found["idle_kw"] = Setting(
+            busy.value, "not known, so taken as the busy power", is_guess=True
+        )
     return found

@@ -12,11 +12,12 @@ from suite.core.text import note
 from suite.cost.pricing import load_prices, price_files
 from suite.cost.study import study_of
 from suite.cost.terms import Terms
-from suite.report.cell_text import throughput_text, time_text, times
-from suite.report.evidence import gather
+from suite.report.curves import quality_curves
+from suite.report.document import Quantity, Table
 from suite.report.formats import Report
-from suite.report.markdown import bullets, escaped
-from suite.report.names import Names
+from suite.report.render.markdown import bullets, escaped
+from suite.report.wording import joined
+from suite.store.machines import with_machines
 from suite.store.schema import MAX_VALUE_CHARS
 
 if TYPE_CHECKING:
@@ -29,15 +30,16 @@ def attach_report(store: "Store", sweep_id: str, results: Sequence[Result]) -> N
     """Raises Refusal only when the store cannot be reached."""
     if not results:
         return
+    results = with_machines(store, results)
     try:
         study = study_of(results, Terms(load_prices()))
     except Refusal as refusal:  # a bad price file must not cost a sweep its report
         note(f"The report leaves out money. SUITE_PRICES: {refusal}")
         study = study_of(results, Terms())
-    evidence = gather(store, study.comparison.cells)
+    curves = quality_curves(store, study.comparison.cells)
     quotes = [word for file in price_files() for word in ("--prices", file.name)]
     report = Report(
-        study, evidence, shlex.join(["suite", "report", trials_filter(sweep_id, results), *quotes])
+        study, curves, shlex.join(["suite", "report", trials_filter(sweep_id, results), *quotes])
     )
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -59,7 +61,7 @@ def trials_filter(sweep_id: str, results: Sequence[Result]) -> str:
 
 def _description(report: Report, link: str) -> str:
     """The link comes first, and lines are dropped whole, since MLflow limits the length."""
-    document, names = report.document, Names(report.study.comparison.cells)
+    document = report.document
     lines = [
         f"**[Open the report]({link})** \u00b7 {escaped(document.subtitle)}",
         "",
@@ -70,15 +72,13 @@ def _description(report: Report, link: str) -> str:
         "Results, with 95% intervals in brackets:",
         "",
     ]
-    for row in (row for group in report.study.comparison.equal for row in group.rows):
-        rate, time, speedup = throughput_text(row.cell), time_text(row.cell), times(row.speedup)
-        words = (
-            rate and f"{rate} samples/s",
-            time and f"time to target {time}",
-            speedup and f"speed-up {speedup}",
-            *(row.verdict, row.mismatch, ", ".join(row.cell.warnings)),
+    speeds = next(block for block in document.sections[0].blocks if isinstance(block, Table))
+    for row in speeds.rows:
+        name = (
+            f"{row['model']} on {', '.join(str(row[n]) for n in ('machine', 'settings') if row[n])}"
         )
-        lines.append(bullets([f"{names.whole(row.cell)}: {'; '.join(filter(None, words))}"]))
+        figures = (f"{n} {value}" for n, value in row.items() if isinstance(value, Quantity))
+        lines.append(bullets([f"{name}: {joined(*figures, row['verdict'], row['notes'])}"]))
     text = "\n".join(lines)
     if len(text) <= MAX_VALUE_CHARS:
         return text

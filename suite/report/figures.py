@@ -3,20 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from suite.analysis.axes import grouped
 from suite.analysis.cells import TIMES, Cell
-from suite.analysis.compare import grouped
 from suite.analysis.contrast import Contrast
-from suite.analysis.crossing import MEASURES
 from suite.analysis.statistics import Estimate
 from suite.core.quality import Metric
 from suite.core.units import percent
 from suite.cost.frontiers import Frontier, frontiers
 from suite.cost.ownership import crossing_curve
 from suite.cost.study import Study
-from suite.report.costs import value_text
+from suite.report.curves import MOST_PANELS, QualityCurves, evaluated_workloads
 from suite.report.document import Figure, Panel, Point, Series
-from suite.report.evidence import MOST_PANELS, Evidence, evaluated_workloads
 from suite.report.names import Names, spelled
+from suite.report.tables.costs import value_text
 
 _MOST_ROWS = 30
 _MOST_PLACES = 12
@@ -32,12 +31,15 @@ _BARS = "Bars are 95% intervals over separate trials; without one, the spread is
 
 @dataclass(frozen=True)
 class Figures:
+    """`command` draws them again."""
+
     study: Study
-    evidence: Evidence
+    curves: QualityCurves
     names: Names
     command: str
 
     def ratios(self) -> Figure | None:
+        """Each row against its baseline, in speed, rent and energy."""
         groups = [[row for row in g.rows if row.speedup] for g in self.study.comparison.equal]
         every = [row for group in groups for row in group if not row.cell.is_published]
         # Published rows are drawn only for want of others, and then against a single baseline.
@@ -54,35 +56,28 @@ class Figures:
         panels = []
         for measure, title in _RATIO_TITLES.items():
             marks = [m for y, row in enumerate(rows) if (m := self._ratio_mark(measure, row, y))]
-            if measure == "energy" and any(mark.is_doubtful for mark in marks):
-                sides = (cell for row in rows for cell in (row.cell, row.baseline) if cell)
-                title += " (estimates)" * any("estimated" in cell.energy_label for cell in sides)
             if marks:
                 label = "ratio; right is better"
                 panels.append(Panel(title, label, "", [guide, *marks], True, y_names=labels))
         caption = (
             f"Each row is set against its baseline in the tables below. {_BARS} A bar "
             "that crosses the dashed line is no clear difference. Hollow marks are not like for "
-            f"like, or rest on estimated energy.{_cut(len(rows), total, 'rows')}"
+            f"like, or rest on a default price or on meters of different scope.{_cut(len(rows), total, 'rows')}"
         )
         cells = [cell for row in rows for cell in (row.baseline, row.cell) if cell]
-        is_priced = any(panel.title == _RATIO_TITLES["cost"] for panel in panels)
-        if is_priced and any(cell.price and cell.price.is_default for cell in cells):
-            caption += " Some rents are from the default table, whose providers and dates differ."
         title = f"Ratios to {against[0] if is_one else 'the baselines'}"
         return self._figure("ratios", title, caption, panels, cells)
 
     def _ratio_mark(self, measure: str, row: Contrast, y: int) -> Series | None:
-        metric = row.basis if measure == "time" else MEASURES[measure][row.basis == "throughput"]
-        if not (row.baseline and (ratio := row.advantage(metric))):
+        if not (ratio := row.advantage(row.metric(measure))):
             return None
-        labels = {row.cell.energy_label, row.baseline.energy_label}
-        is_guess = measure == "energy" and (labels != {"measured"} or row.energy_scope_differs)
+        is_guess = row.lead(measure) is None
         point = Point(ratio.value, y, ratio.interval)
         return Series("", [point], "marks", is_guess or not row.like_for_like, self._key(row.cell))
 
     def accuracy(self) -> Figure | None:
-        curves, panels, drawn = self.evidence.quality_curves, [], []
+        """Quality against time, one panel a workload."""
+        curves, panels, drawn = self.curves, [], []
         workloads = evaluated_workloads(self.study.comparison.cells)
         for cells in workloads:
             runs = [(c, curves[r.run_id]) for c in cells for r in c.ranked if r.run_id in curves]
@@ -110,11 +105,12 @@ class Figures:
         return self._figure("accuracy", "Accuracy against time", caption, panels, drawn)
 
     def frontier(self, outlay: str) -> Figure | None:
+        """`outlay`, which is rent_usd or energy_kwh, against time."""
         every = frontiers(self.study.costs, outlay)
         shown = every[:MOST_PANELS]
         cells = [cell for each in shown for cell in _frontier_cells(each)]
         what, name = ("Rent", "cost") if outlay == "rent_usd" else ("Energy", "energy")
-        hollow = "published" if name == "cost" else "published or estimated"
+        hollow = "published or at a default price" if name == "cost" else "published or estimated"
         caption = (
             "Down and to the left is better. The frontier rings the choices that no other "
             f"beats on both means. Hollow marks are {hollow}, and never on it. {_BARS}"
@@ -138,7 +134,8 @@ class Figures:
         series = [Series("frontier", [Point(p.x, p.y) for p in line], "rings")] if line else []
         cells = _frontier_cells(frontier)
         for cell in cells:
-            note = "" if is_money or cell.energy_label == "measured" else f" ({cell.energy_label})"
+            is_sure = cell.can_decide("cost" if is_money else "energy")
+            note = "" if is_sure else f" ({'indicative' if is_money else cell.energy_label})"
             series.append(self._series(cell, [points[cell]], "marks", note))
         amount = "rent (US$)" if is_money else f"energy ({'Wh' if is_small else 'kWh'})"
         xs, ys = [p.x for p in points.values()], [p.y for p in points.values()]
@@ -146,6 +143,7 @@ class Figures:
         return Panel(_workload(cells[0]), label, amount, series, _is_wide(xs), _is_wide(ys))
 
     def scaling(self) -> Figure | None:
+        """Speed-up against devices."""
         every = [s for s in self.study.scaling if sum(bool(t.speedup) for t in s.steps) > 1]
         shown = sorted(every, key=lambda series: series.base.is_published)[:MOST_PANELS]
         panels = []
@@ -165,8 +163,9 @@ class Figures:
         return self._figure("scaling", "Scaling over devices", caption, panels, cells)
 
     def buy_or_rent(self) -> Figure | None:
+        """Lifetime cost against utilisation, for each machine that has a verdict."""
         decided = [
-            (c.cell, c.choice) for c in self.study.costs if c.cell and c.choice and c.choice.case
+            (c.cell, c.choice) for c in self.study.costs if c.cell and c.choice and c.choice.verdict
         ]
         machines = grouped(decided, lambda pair: self.names.machine(pair[0]))
         panels, cells = [], []
@@ -192,7 +191,7 @@ class Figures:
         return self._figure("buy-or-rent", "Buying against renting", caption, panels, cells)
 
     def _key(self, cell: Cell) -> str:
-        return self.names.value(cell, self.study.comparison.by)
+        return self.names.value(cell)
 
     def _series(self, cell: Cell, points: list[Point], style: str, note: str = "") -> Series:
         is_doubtful = cell.is_published or bool(note)

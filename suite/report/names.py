@@ -3,23 +3,27 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from suite.analysis.axes import MACHINE, text_of
+from suite.analysis.axes import MACHINE, grouped, text_of
 from suite.analysis.cells import Cell
-from suite.analysis.compare import grouped
-from suite.report.cell_text import telling_labels
+from suite.report.document import Row
+from suite.report.wording import telling_labels
 
 _SPELLED = {"batch_size": "batch {}", "precision": "{}", "framework": "{}", "dataset": "{}"}
 _IN_THE_NAME = ("model", "publisher", "devices", *MACHINE)
 
 
 class Names:
-    """A machine goes by its device until two share one; a setting is named only where it varies."""
+    """A machine goes by its device, until two share one or the `axis` is the system.
 
-    def __init__(self, cells: Sequence[Cell]) -> None:
-        ran = [cell for cell in cells if cell.ranked and not cell.is_published]
+    A setting is named only where it varies.
+    """
+
+    def __init__(self, cells: Sequence[Cell], axis: str = "hw") -> None:
+        self._axis = axis
+        ran = [cell for cell in cells if cell.first.completed and not cell.is_published]
         self._machines: dict[tuple[object, ...], str] = {}
         for same in grouped(ran, _device):
-            is_shared = len({cell.labels["system"] for cell in same}) > 1
+            is_shared = axis == "system" or len({cell.labels["system"] for cell in same}) > 1
             for cell in same:
                 name = cell.labels["system"] if is_shared else None
                 self._machines[_machine(cell)] = name or _device(cell)
@@ -34,6 +38,7 @@ class Names:
         }
 
     def machine(self, cell: Cell) -> str:
+        """With its number of devices, and its publisher if it has one."""
         labels = cell.labels
         count = "" if labels["devices"] in (None, 1) else f"{labels['devices']} x "
         if not cell.is_published:
@@ -46,6 +51,7 @@ class Names:
         return f"{count}{device} (published: {labels['publisher']})"
 
     def settings(self, cell: Cell) -> str:
+        """Those that tell it from the other cells of its model."""
         varying = self._varying[cell.labels["model"], cell.labels["publisher"]]
         return spelled(cell, varying)
 
@@ -53,28 +59,30 @@ class Names:
         """Among the cells of one model."""
         return ", ".join(filter(None, (self.machine(cell), self.settings(cell))))
 
-    def value(self, cell: Cell, axis: str) -> str:
+    def value(self, cell: Cell) -> str:
         """Its place on the axis compared."""
-        if axis in (*MACHINE, "devices"):
+        if self._axis in (*MACHINE, "devices"):
             return self.machine(cell)
-        return spelled(cell, [axis]) or f"{axis} unset"
+        return spelled(cell, [self._axis]) or f"{self._axis} unset"
 
-    def whole(self, cell: Cell) -> str:
-        return f"{cell.labels['model']} on {self.entry(cell)}"
+    def columns(self, cell: Cell) -> Row:
+        """The columns that start a row of any table of cells."""
+        is_apart = self._axis in ("experiment", "sweep_id")  # these are no settings
+        return {
+            "model": cell.labels["model"],
+            "machine": self.machine(cell),
+            "settings": self.settings(cell),
+            **({self._axis: cell.labels[self._axis]} if is_apart else {}),
+        }
 
 
 def spelled(cell: Cell, labels: Iterable[str]) -> str:
+    """These labels in a few words, as in 'fp16, batch 128'."""
     return ", ".join(
         _SPELLED.get(name, f"{name} {{}}").format(text_of(cell.labels[name]))
         for name in labels
         if cell.labels[name] is not None
     )
-
-
-def listed(words: list[str], most: int = 5) -> str:
-    if len(words) > most:
-        words = [*words[: most - 1], f"{len(words) - most + 1} more"]
-    return " and ".join(filter(None, (", ".join(words[:-1]), words[-1])))
 
 
 def _words(name: str) -> set[str]:

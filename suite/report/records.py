@@ -1,31 +1,36 @@
 """Analyses as flat records: the rows of --json, and of the Python API's frames."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, fields
 from typing import Any
 
 from suite.analysis.axes import LABELS, MACHINE
 from suite.analysis.cells import Cell
 from suite.analysis.compare import Comparison, contender_labels
-from suite.analysis.contrast import COMPARED
-from suite.analysis.crossing import MEASURES, Duel, Point
+from suite.analysis.contrast import COMPARED, MEASURES
+from suite.analysis.crossing import Duel, Point
 from suite.analysis.regression import Check
 from suite.analysis.scaling import Series
 from suite.analysis.score import Scoreboard
 from suite.analysis.statistics import Estimate
-from suite.cost.costs import Bill, Cost
+from suite.cost.costs import Bill, Cost, Job
 from suite.cost.ownership import Verdict
-from suite.report.crossing_text import conclusion
+from suite.report.tables.costs import cell_notes, verdict_sentence
+from suite.report.tables.crossing import conclusion
 
 Record = dict[str, Any]
+COST_FORMAT = 1
+_WORKS = ("training", "million_samples", "projection")
 
 
 def estimate_fields(name: str, estimate: Estimate | None) -> Record:
+    """The value, and the ends of its interval as `name_low` and `name_high`."""
     low, high = (estimate and estimate.interval) or (None, None)
     return {name: estimate and estimate.value, f"{name}_low": low, f"{name}_high": high}
 
 
 def cell_fields(cell: Cell) -> Record:
+    """The columns that every record of a cell starts with."""
     return {
         **{name: value for name, value in cell.labels.items() if name != "publisher"},
         "source": cell.first.source,
@@ -38,7 +43,20 @@ def cell_fields(cell: Cell) -> Record:
         "energy_label": cell.energy_label,
         "warnings": cell.warnings,
         "run_ids": _run_ids(cell),
+        "excluded": _excluded(cell),
     }
+
+
+def _excluded(cell: Cell) -> list[Record]:
+    return [
+        {
+            "run_id": each.result.run_id,
+            "why": each.why,
+            "cause": each.cause,
+            "command": each.command,
+        }
+        for each in cell.left_out
+    ]
 
 
 def _run_ids(cell: Cell | None) -> list[str]:
@@ -46,6 +64,7 @@ def _run_ids(cell: Cell | None) -> list[str]:
 
 
 def comparison_records(comparison: Comparison, view: str) -> list[Record]:
+    """One for each cell of the view, with its figures and their ratios to the baseline's."""
     records = []
     for number, group in enumerate(comparison.view(view)):
         for row in group.rows:
@@ -68,15 +87,24 @@ def comparison_records(comparison: Comparison, view: str) -> list[Record]:
                 record |= estimate_fields(f"{metric}_ratio", row.ratios.get(metric))
             record["usd_per_hour"] = cell.price and cell.price.usd_per_hour
             record["price_source"] = cell.price and cell.price.source
+            record["price_is_indicative"] = cell.price and cell.price.is_default
             records.append(record)
     return records
 
 
-def excluded_records(comparison: Comparison) -> list[Record]:
-    return [{"run_id": run.run_id, "why": run.why_unranked} for run in comparison.excluded]
+def comparison_json(comparison: Comparison, boards: Mapping[str, Scoreboard | None]) -> Record:
+    """`boards` has an entry for each view to give."""
+    return {
+        "by": comparison.by,
+        "baseline": comparison.baseline or None,
+        **{view: comparison_records(comparison, view) for view in boards},
+        "scores": {view: score_records(board, comparison.by) for view, board in boards.items()},
+        "excluded": [record for cell in comparison.cells for record in _excluded(cell)],
+    }
 
 
 def score_records(board: Scoreboard | None, by: str) -> list[Record]:
+    """One for each contender but the baseline."""
     if board is None:
         return []
     names = contender_labels(by)
@@ -105,7 +133,7 @@ def _point_fields(point: Point, measure: str) -> Record:
         "model": point.rival.labels["model"],
         "batch_size": point.rival.labels["batch_size"],
         "size": point.size,
-        "metric": point.metric(measure),
+        "metric": point.row.metric(measure),
         **estimate_fields("advantage", lead.advantage if lead else None),
         "leader": {point.rival: "rival", point.baseline: "baseline"}[lead.leader]
         if lead and lead.leader
@@ -151,6 +179,7 @@ def _common_labels(cells: Sequence[Cell]) -> Record:
 
 
 def scaling_records(all_series: Sequence[Series]) -> list[Record]:
+    """One for each size of each series."""
     return [
         {
             "series": number,
@@ -173,13 +202,14 @@ def scaling_records(all_series: Sequence[Series]) -> list[Record]:
 
 
 def check_records(check: Check) -> list[Record]:
+    """One for each cell checked, and for each of the reference's that was not run."""
     records = []
     for finding in check.findings:
         candidate, reference, metric = finding.candidate, finding.reference, finding.metric or ""
         records.append(
             {
                 **cell_fields(candidate or reference),
-                **({} if candidate else {"runs": 0, "run_ids": []}),
+                **({} if candidate else {"runs": 0, "run_ids": [], "excluded": []}),
                 "outcome": finding.outcome,
                 "cause": finding.cause,
                 "metric": finding.metric,
@@ -194,10 +224,11 @@ def check_records(check: Check) -> list[Record]:
 
 
 def cost_record(cost: Cost) -> Record:
+    """Flat, for a frame."""
     record = cell_fields(cost.cell) if cost.cell else {}
     record["usd_per_hour"] = cost.hourly and cost.hourly.usd_per_hour
     record["price_source"] = cost.hourly and cost.hourly.source
-    for work in ("training", "million_samples", "projection"):
+    for work in _WORKS:
         for part in fields(Bill):
             figure = getattr(getattr(cost, work), part.name, None)
             record |= estimate_fields(f"{work}_{part.name}", figure)
@@ -208,6 +239,55 @@ def cost_record(cost: Cost) -> Record:
         **{part.name: verdict.get(part.name) for part in fields(Verdict)},
         "own_usd_per_busy_hour": choice and choice.own_usd_per_busy_hour,
         "missing": choice and choice.missing,
-        "assumptions": choice
-        and {n: {"value": s.value, "source": s.source} for n, s in choice.settings.items()},
+        "assumptions": _assumptions(cost),
+        **({"energy_label": cost.energy_label} if cost.cell else {}),
+    }
+
+
+def _assumptions(cost: Cost) -> Record | None:
+    settings = cost.choice.settings if cost.choice else {}
+    return {n: {"value": s.value, "source": s.source} for n, s in settings.items()} or None
+
+
+def _estimate_json(estimate: Estimate | None) -> Record | None:
+    low, high = (estimate and estimate.interval) or (None, None)
+    return (
+        {"value": estimate.value, "low": low, "high": high, "n": estimate.n} if estimate else None
+    )
+
+
+def cost_json(cost: Cost) -> Record:
+    """Nested, as `suite cost --json` and the report give it."""
+    cell, choice, bills = cost.cell, cost.choice, {work: getattr(cost, work) for work in _WORKS}
+    keys = ("cheaper", "break_even_utilisation", "payback_month")
+    return {
+        "labels": cell and dict(cell.labels),
+        "run_ids": _run_ids(cell),
+        "excluded": _excluded(cell) if cell else [],
+        "source": cell and cell.first.source,
+        "origin": cell and cell.first.origin,
+        "energy_label": cost.energy_label,
+        "notes": cell and cell_notes(cell),
+        "price": cost.hourly and asdict(cost.hourly),
+        **{
+            work: bill and {name: _estimate_json(each) for name, each in vars(bill).items()}
+            for work, bill in bills.items()
+        },
+        "buy_or_rent": choice
+        and {
+            "summary": verdict_sentence(cost),
+            **(asdict(choice.verdict) if choice.verdict else dict.fromkeys(keys)),
+            "missing": choice.missing,
+            "assumptions": _assumptions(cost),
+        },
+    }
+
+
+def costs_json(costs: Sequence[Cost], job: Job | None, rented: str | None) -> Record:
+    """What `suite cost --json` prints."""
+    return {
+        "format": COST_FORMAT,
+        "projected_job": job and asdict(job),
+        "rented_instead": rented,
+        "costs": [cost_json(cost) for cost in costs],
     }

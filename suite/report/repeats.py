@@ -4,26 +4,22 @@ from collections.abc import Sequence
 
 from suite.analysis.cells import cells_of
 from suite.core.result import Result
-from suite.report import cell_text as text
+from suite.report import wording
+from suite.report.document import Table
+from suite.report.render.terminal import terminal_text
+
+_TRIMMED = "Times leave out the fastest and the slowest run. A miss counts as infinitely slow."
 
 
 def repeats_table(results: Sequence[Result]) -> str:
-    if not (cells := cells_of(results)):
-        return ""
-    names = text.telling_labels(cells)
+    """For the terminal."""
+    cells = cells_of(results)
+    labels = wording.telling_labels(cells)
     rows = [
-        {
-            **text.label_columns(cell, names),
-            "runs": len(cell.ranked),
-            "samples/s": text.throughput_text(cell),
-            "time-to-accuracy": text.time_text(cell),
-            "reached": text.reached_text(cell),
-            "not ranked": cell.failure,
-            "notes": ", ".join(text.remarks(cell)) or None,
-        }
+        wording.label_columns(cell, labels)
+        | wording.speed_columns(cell)
+        | {"not ranked": cell.failure, "notes": ", ".join(wording.remarks(cell))}
         for cell in cells
     ]
-    lines = [text.shared_labels(cells, names), text.sparse_table(rows), text.INTERVALS]
-    if any(len(cell.attempts) > 2 for cell in cells):
-        lines.append("Times leave out the fastest and the slowest run; a miss counts as endless.")
-    return "\n".join(filter(None, lines))
+    notes = [wording.INTERVALS, _TRIMMED * any(len(cell.attempts) > 2 for cell in cells)]
+    return terminal_text([Table("", rows, notes, [wording.shared_labels(cells, labels)])])

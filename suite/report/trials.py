@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from suite.analysis.axes import text_of
-from suite.analysis.compare import grouped
+from suite.analysis.axes import grouped, text_of
+from suite.core.metrics import ENERGY, METRICS, SPEED
 from suite.core.quality import Metric
 from suite.core.result import Result
 from suite.core.text import printable
@@ -17,12 +17,13 @@ _WHERE_THEY_DIFFER = (
 
 
 def summary(result: Result) -> str:
+    """What one trial measured, and how."""
     metrics, observed = result.metrics, result.observed
     lines = [("Cause", result.reason)] if result.reason else []
     if result.algorithm:
         lines.append(("Algorithm", result.algorithm))
     if "throughput" in metrics:
-        unranked = " (a smoke run: never ranked)" if result.protocol == "smoke" else ""
+        unranked = f" ({result.void.code}: never ranked)" if result.void else ""
         phases = observed.get("phases", [])
         mix = ", over the recipe's mix of phases" if phases else ""
         lines.append(("Throughput", f"{_rate(result)}{mix}{unranked}"))
@@ -32,6 +33,11 @@ def summary(result: Result) -> str:
                 lines.append((f"Phase {place}", f"{_rate(result, f'phase{place}_')}; {settings}"))
         lines += _quality_lines(result)
         lines += _energy_lines(result)
+        lines += [
+            (kind.label[0].upper() + kind.label[1:], kind.text(metrics[name]))
+            for name, kind in METRICS.items()
+            if name in metrics and kind.topic not in (None, SPEED, ENERGY)  # those are above
+        ]
         device = (
             f"{observed['device_name']}, {observed['threads']} thread(s), computing in "
             f"{observed['compute_dtype']}, {'compiled' if result.compile else 'not compiled'}"
@@ -104,6 +110,7 @@ def _energy_lines(result: Result) -> list[tuple[str, str]]:
 
 
 def trial_table(results: Sequence[Result]) -> str:
+    """One row a trial, then the cause of each that is not ok."""
     extras = _extra_labels(results)
     header = (
         *("run", "model", "dataset", "framework", "hw", "precision", "protocol", "batch"),

@@ -8,9 +8,9 @@ import pytest
 from suite.analysis.scaling import scaling_series
 from suite.hardware import cpu
 from suite.launch.cores import physical_cores
-from suite.report.scaling_text import scaling_text
 from tests.cluster.hosts import need
 from tests.launch.scripted_trainer import reports, scripted, wait_for
+from tests.support.shown import scaling_text
 
 pytestmark = pytest.mark.system
 ADDRESSES = ("10.77.0.1", "10.77.0.2")

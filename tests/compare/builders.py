@@ -1,9 +1,10 @@
 from itertools import count
 
-from suite.core.result import Result
+from suite.core.result import Caveat, Result
 from tests.support.results import measured
 
 NEVER = None
+BUSY = {"warnings": [Caveat("contended", "Other work took 2 of 2 cores.")]}
 _clock = count(1_700_000_000)
 
 
@@ -29,6 +30,11 @@ def to_target(*seconds, **labels):
         trial(**{**common, "throughput": 100 + seed, "seed": seed, **outcome, **labels})
         for seed, outcome in enumerate(outcomes)
     ]
+
+
+def capped(seconds, **labels):
+    """A try at the target that max_time stopped."""
+    return to_target(NEVER, train_s=seconds, warnings=[Caveat("time_capped", "Cut.")], **labels)
 
 
 def stopped(status, **labels):

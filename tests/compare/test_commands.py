@@ -39,7 +39,7 @@ def test_compare_prints_both_views_a_score_and_json(suite, store, prices):
 
 def test_a_large_import_does_not_bury_the_users_runs(suite, monkeypatch):
     results = about(100) + published(5, hw="tpu") + published(7, model="bert") * 101
-    monkeypatch.setattr("suite.commands.compare.stored_results", lambda *_: results)
+    monkeypatch.setattr("suite.commands.compare.read_results", lambda *_: results)
     output = suite("compare")[1]
     assert ("tpu" in output, "bert" in output) == (True, False)
     assert "Not shown: 101 published results" in output
@@ -73,11 +73,11 @@ def test_the_gaudi_table_scales_as_its_figures_say(suite, store, real_data):
 
 
 def test_check_against_an_experiment(suite, store):
-    fill(store, about(100, experiment="before") + about(92, experiment="after"))
+    fill(store, about(100, experiment="before") + about(92.5, experiment="after"))
     status, output, _ = suite("check", "--against", "before", "--tolerance", "5%")
     assert (status, "FAIL: 1 of 1" in output) == (1, True)
     status, output, _ = suite("check", "--against", "before", "--tolerance", "10%", "--json")
-    assert (status, json.loads(output)["cells"][0]["speedup"]) == (0, pytest.approx(0.92))
+    assert (status, json.loads(output)["cells"][0]["speedup"]) == (0, pytest.approx(0.925))
     assert [api.check("before", share).attrs["passed"] for share in (0.05, "10%")] == [False, True]
     status, _, errors = suite("check", "--against", "befor")
     assert (status, "Did you mean 'before'" in errors) == (2, True)

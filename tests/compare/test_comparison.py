@@ -13,11 +13,9 @@ from suite.core.errors import Refusal
 from suite.core.result import STATUSES, Caveat
 from suite.cost.prices import Prices, Quote
 from suite.report import records
-from suite.report.comparison_text import comparison_text
-from suite.report.crossing_text import break_even_text
 from suite.report.repeats import repeats_table
-from suite.report.scaling_text import scaling_text
 from tests.compare.builders import NEVER, about, published, rates, stopped, to_target, trial
+from tests.support.shown import break_even_text, comparison_text, scaling_text
 
 
 def rows(results, by="hw", baseline="v100", view="equal", prices=None):
@@ -196,9 +194,9 @@ def test_warnings_and_energy_labels_stand_beside_the_figures():
         return {"observed": observed, "energy_kwh": 1, "samples_per_joule": 7}
 
     results = rates(100, hw="v100", **metered("estimated", "gpu"))
-    results += rates(222, warnings=[Caveat("contended", "Busy.")], **metered("measured", "wall"))
+    results += rates(222, warnings=[Caveat("throttled", "Hot.")], **metered("measured", "wall"))
     lines = shown(results).splitlines()
-    assert any("222" in line and "contended" in line for line in lines)
+    assert any("222" in line and "throttled" in line for line in lines)
     assert any("7.00, estimated" in line for line in lines)
     assert any("7.00, measured" in line and "scopes differ" in line for line in lines)
 

@@ -3,8 +3,9 @@ import pytest
 from suite.analysis.compare import compare
 from suite.analysis.crossing import duels
 from suite.cost.prices import Prices, Quote
-from suite.report.crossing_text import break_even_text, conclusion
+from suite.report.tables.crossing import conclusion
 from tests.compare.builders import about, rates, stopped
+from tests.support.shown import break_even_text
 
 WATTS = {"t4": 100, "a100": 300}
 PRICES = Prices((Quote(hw="t4", usd_per_hour=1), Quote(hw="a100", usd_per_hour=10)))

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from suite.analysis.regression import check, parse_tolerance
 from suite.core.errors import Refusal
 from suite.core.result import Caveat
-from suite.report.check_text import check_text
 from tests.compare.builders import NEVER, about, published, rates, stopped, to_target
+from tests.support.shown import check_text
 
 FALLBACK = {"compile": False, "warnings": [Caveat("compile_fallback", "Compiling failed.")]}
 
@@ -16,13 +16,14 @@ FALLBACK = {"compile": False, "warnings": [Caveat("compile_fallback", "Compiling
     [
         (about(100), "ok", True),
         (about(130), "ok", True),
-        (about(96), "ok", True),
-        (rates(95), "ok", True),
+        (about(98), "ok", True),
+        (about(96), "inconclusive", False),
+        (rates(95), "inconclusive", False),
         (about(90), "slower", False),
         (about(90, system="delivered", observed={"device_name": "A100 PCIe"}), "slower", False),
         (about(70, **FALLBACK), "slower", False),
         (rates(80), "slower", False),
-        (rates(70, 90, 110), "inconclusive", True),
+        (rates(70, 90, 110), "inconclusive", False),
         (stopped("out_of_memory"), "failed", False),
         (stopped("unsupported"), "failed", False),
         (about(100) + stopped("failed"), "failed", False),
@@ -55,7 +56,7 @@ def test_time_and_misses_fail_at_an_unchanged_rate():
 
 def test_what_was_not_run_is_said():
     result = check(about(100), about(100) + about(5, model="bert"), 0.05)
-    assert "Not checked: 1 of the reference's cells" in check_text(result)
+    assert "FAIL: 1 of 2 not run" in check_text(result)
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,8 @@
 import pytest
 
 from suite.analysis.scaling import scaling_series
-from suite.report.scaling_text import scaling_text
 from tests.compare.builders import about, published, stopped
+from tests.support.shown import scaling_text
 
 
 def efficiencies(series):

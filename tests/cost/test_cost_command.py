@@ -6,8 +6,8 @@ import pytest
 from suite.cost.costs import Job, costs_of
 from suite.cost.pricing import load_prices
 from suite.cost.terms import Terms
-from suite.report.cost_output import cost_text
 from tests.report.made_up import published, repeats, trial
+from tests.support.shown import cost_text
 
 WORKED = (
     "--buy 26,280 --years 3 --busy-kw 1 --idle-kw 0.2 --pue 1.25 --electricity 0.20 --rent 2.30"
@@ -51,7 +51,7 @@ def test_a_bare_card_price_gives_no_verdict(suite):
     whole = verdict(suite, *bare, "--host-price", "6280")
     assert whole["break_even_utilisation"] == pytest.approx(0.5)
     (from_defaults,) = costs_of([trial("a100")], Terms(load_prices()))
-    assert from_defaults.choice.missing == ["host_usd"]
+    assert from_defaults.choice.missing == ["host_usd", "card_usd", "usd_per_hour"]
 
 
 @pytest.mark.parametrize(

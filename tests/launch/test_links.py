@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from suite.analysis.scaling import scaling_series
-from suite.report.scaling_text import scaling_text
 from tests.compare.builders import about
+from tests.support.shown import scaling_text
 
 
 def seen(results, **observed):

@@ -2,18 +2,23 @@ import pytest
 
 from suite.core.result import Caveat
 from suite.cost.frontiers import frontiers
+from suite.cost.prices import Prices, Quote
 from suite.cost.pricing import load_prices
 from suite.cost.study import study_of
 from suite.cost.terms import Terms
-from suite.report.evidence import Evidence
 from suite.report.formats import Report
 from tests.report.made_up import everything, published, repeats, trial
 
 TOY = [Caveat("toy_workload", "Too small.")]
 
 
-def document(results, **options):
-    return Report(study_of(results, Terms(load_prices()), **options), Evidence(), "").document
+RENTS = {"V100": 3.06, "A100": 1.59, "H100": 3.29, "RTX 4090": 0.4}
+QUOTED = Prices(tuple(Quote(device=name, usd_per_hour=usd) for name, usd in RENTS.items()))
+WITH_GAUDI = Prices((*QUOTED.quotes, Quote(hw="gaudi", usd_per_hour=1.6)))
+
+
+def document(results, prices=QUOTED, **options):
+    return Report(study_of(results, Terms(prices), **options), {}, "").document
 
 
 def estimated(results):
@@ -32,10 +37,12 @@ def missed(results):
 def test_speed_and_rent_may_point_different_ways():
     found = document(everything())
     assert "choose H100 80GB HBM3 as the fastest (1.66x the speed of A100" in found.recommendation
-    assert "or RTX 4090 as the cheapest to rent at default prices" in found.recommendation
-    assert found.recommendation.endswith("but some runs were flagged drift.")
+    assert "or RTX 4090 as the cheapest to rent" in found.recommendation
+    assert found.recommendation.endswith(
+        "but on RTX 4090 the speed changed during the run (drift)."
+    )
     assert "Ruled out: V100-SXM2-16GB (bert_large: does not fit)." in found.findings
-    assert any("default table" in caveat for caveat in found.caveats)
+    assert any("default table" in c for c in document(everything(), load_prices()).caveats)
 
 
 def test_one_machine_may_win_both():
@@ -91,7 +98,7 @@ def test_the_mix_weighs_the_recommendation():
 def test_the_cheapest_is_only_among_the_priced():
     odd = repeats("h100", observed={"device_name": "Odd card"})
     found = document(odd + repeats("a100") + repeats("v100"))
-    assert "the cheapest to rent of those with a price" in found.recommendation
+    assert "the cheapest to rent of those with a quote" in found.recommendation
     assert any("no price for Odd card" in caveat for caveat in found.caveats)
 
 
@@ -106,7 +113,7 @@ def test_estimated_energy_is_never_ranked():
 
 
 def test_the_frontier_holds_only_what_nothing_beats():
-    first, *_, last = frontiers(study_of(everything(), Terms(load_prices())).costs, "rent_usd")
+    first, *_, last = frontiers(study_of(everything(), Terms(WITH_GAUDI)).costs, "rent_usd")
     assert [place.cost.cell.labels["hw"] for place in first.efficient] == [
         "h100",
         "a100",

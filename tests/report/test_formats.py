@@ -14,10 +14,9 @@ from suite.cost.pricing import load_prices
 from suite.cost.study import study_of
 from suite.cost.terms import Terms
 from suite.report.attach import attach_report, trials_filter
-from suite.report.evidence import Evidence
 from suite.report.formats import Report
-from suite.report.markdown import escaped
-from suite.report.reference import clock_time
+from suite.report.render.markdown import escaped
+from suite.report.tables.reference import clock_time
 from suite.store.filters import parse_filters
 from suite.store.schema import DESCRIPTION_TAG, MAX_VALUE_CHARS
 from suite.tables.durations import parse_duration
@@ -98,7 +97,7 @@ def test_bad_requests_are_refused(results, suite, arguments, message):
 def test_names_stay_text_in_every_format():
     name = "=1+1 </svg><script>alert(1)</script> | [a](b) $\\oops$ \x00\u65e5"
     runs = [trial("a100"), trial("a100", system=name, command=name, warnings=[Caveat(name, name)])]
-    report = Report(study_of(runs, Terms(load_prices())), Evidence(), name)
+    report = Report(study_of(runs, Terms(load_prices())), {}, name)
     assert "<script" not in report.text("html")
     assert "<script" not in "".join(
         line for line in report.text("md").splitlines() if not line.startswith("    ")

@@ -9,16 +9,14 @@ from suite.cost.prices import Prices, Quote
 from suite.cost.pricing import load_prices
 from suite.cost.study import study_of
 from suite.cost.terms import Terms
-from suite.report.comparison_text import comparison_text
-from suite.report.cost_output import cost_text
-from suite.report.document import Grid
-from suite.report.evidence import Evidence
+from suite.report.document import Table
 from suite.report.formats import Report
-from suite.report.reference import reference_records
 from suite.report.repeats import repeats_table
+from suite.report.tables.reference import reference_records
 from suite.report.trials import summary, trial_table
 from tests.report.made_up import repeats, trial
 from tests.support.results import measured
+from tests.support.shown import comparison_text, cost_text
 
 GENERATED = {"warnings": [Caveat("generated_data", "It says nothing of real data.")]}
 
@@ -55,7 +53,7 @@ def test_generated_data_is_flagged_beside_every_quality_and_time():
     results += [trial("a100", devices=2, speed=1.8, **GENERATED)]
     study = study_of(results, Terms(load_prices()))
     curves = {run.run_id: [(1.0, 0.5), (2.0, 0.9)] for run in results}
-    report = Report(study, Evidence(curves), "")
+    report = Report(study, curves, "")
     for text in (
         trial_table(results),
         repeats_table(results),
@@ -68,9 +66,9 @@ def test_generated_data_is_flagged_beside_every_quality_and_time():
     assert any("generated data" in caveat for caveat in report.document.caveats)
     blocks = [block for section in report.document.sections for block in section.blocks]
     timed = {"time to target", "time", "Time to Train", "speed-up"}
-    grids = [block for block in blocks if isinstance(block, Grid) and timed & set(block.header)]
+    grids = [block for block in blocks if isinstance(block, Table) and timed & set(block.header)]
     assert len(grids) >= 4
-    assert all("generated_data" in str(row) for grid in grids for row in grid.rows)
+    assert all("generated_data" in str(row.values()) for grid in grids for row in grid.rows)
     (accuracy,) = (figure for figure in report.document.figures if figure.name == "accuracy")
     assert all("generated data" in panel.title for panel in accuracy.panels)
 
@@ -103,10 +101,13 @@ def test_renting_an_unlike_machine_asks_for_a_run_and_not_for_a_price():
 def test_a_quality_is_shown_in_its_own_metric(metric, quality, shown):
     result = measured(quality=quality, throughput=1, observed={"quality_metric": metric})
     assert f" {shown[0]}" in trial_table([result])
-    assert reference_records(study_of([result], Terms()), Evidence())[0]["Accuracy"] == shown[1]
+    assert reference_records(study_of([result], Terms()))[0]["Accuracy"] == shown[1]
 
 
 def test_a_recommendation_says_that_a_users_model_was_not_trained_as_written():
     departs = {"warnings": [Caveat("own_model_departs", "Not called: train_step.")]}
     study = study_of(repeats("a100", **departs) + repeats("h100", **departs), Terms())
-    assert "flagged own_model_departs" in Report(study, Evidence(), "").document.recommendation
+    assert (
+        "own code would train it (own_model_departs)"
+        in Report(study, {}, "").document.recommendation
+    )

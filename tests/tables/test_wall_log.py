@@ -4,6 +4,9 @@ import pytest
 
 from suite.core.errors import Refusal
 from suite.measure.wall_log import read_wall_log
+from suite.summary.node_energy import account_of_node
+from suite.summary.timeline import Timeline
+from tests.support.specs import pretend_spec
 
 NOON_UTC = 1_736_942_400  # 15 January 2025
 
@@ -78,3 +81,26 @@ def test_the_header_can_settle_day_and_month(tmp_path):
 def test_what_could_be_misread_is_refused(tmp_path, text, cause):
     with pytest.raises(Refusal, match=rf"wall\.csv, {cause}"):
         read(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    ("unavailable", "is_used"),
+    [(range(0), True), (range(30, 33), True), (range(0, 700), False), (range(20, 70), False)],
+)
+def test_a_log_that_was_unavailable_during_the_run_is_not_used(tmp_path, unavailable, is_used):
+    spec = pretend_spec("protocol=throughput")
+    lines = (f"{NOON_UTC + s},{'unavailable' if s in unavailable else 500}" for s in range(-5, 720))
+    readings = read(tmp_path, "time,watts\n" + "\n".join(lines) + "\n")
+    cpu = {"method": "estimated", "detail": "a model", "limit_w": None}
+    window = {"start": 0, "end": 100, "step": 1, "samples": 10}
+    events = [
+        {"event": "meter", "components": {"cpu": cpu}, "grid_g_per_kwh": None, "remedy": ""},
+        {"event": "clock_started", "t": 0, "unix_time": NOON_UTC},
+        *({"event": "sample", "t": t, "joules": {"cpu": 28 * t}} for t in (0, 100)),
+        {"event": "window", **window},
+        {"event": "wall_log", "readings": readings, "problem": None},
+    ]
+    account = account_of_node(Timeline(spec, events))
+    assert account.metrics["avg_power_w"] == pytest.approx(500 if is_used else 28)
+    unused = [each.message for each in account.warnings if each.code == "wall_log_unused"]
+    assert ["readings are missing" in message for message in unused] == [True] * (not is_used)

@@ -3,9 +3,14 @@
 import html
 import re
 from collections.abc import Iterator, Sequence
+from pathlib import Path
+from urllib.parse import quote
 
 from suite.core.text import printable
-from suite.report.document import Document, Figure, Grid
+from suite.report.document import Figure, Table
+from suite.report.formats import Report
+
+ENDINGS = ("md", "markdown")
 
 # An underscore inside a word means nothing to Markdown, and reads better unescaped.
 _MARKUP = re.compile(r"[\\`*\[\]|~]|(?<![^\W_])_|_(?![^\W_])|^[#+-]")
@@ -20,11 +25,16 @@ def escaped(text: object) -> str:
 
 
 def bullets(lines: Sequence[str]) -> str:
+    """A list, escaped."""
     return "\n".join(f"- {escaped(line)}" for line in lines)
 
 
-def markdown_text(document: Document, picture_folder: str | None) -> str:
-    """`picture_folder` is a relative URL; without it, figures keep only their captions."""
+def render(report: Report, path: Path | None) -> str:
+    """Pictures go into a folder beside `path`. A printed report has none."""
+    document, picture_folder = report.document, None
+    if path:
+        report.write_pictures(folder := path.with_name(f"{path.stem}_figures"))
+        picture_folder = quote(folder.name)
     blocks = [
         f"# {escaped(document.title)}",
         escaped(document.subtitle),
@@ -41,14 +51,15 @@ def markdown_text(document: Document, picture_folder: str | None) -> str:
                 continue
             if block.title and block.title != section.title:
                 blocks.append(f"### {escaped(block.title)}")
-            blocks += _grid(block) if isinstance(block, Grid) else _figure(block, picture_folder)
+            blocks += _table(block) if isinstance(block, Table) else _figure(block, picture_folder)
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _grid(grid: Grid) -> list[str]:
-    rows = [[escaped(cell or "") for cell in row] for row in (grid.header, *grid.rows)]
-    rows.insert(1, ["---"] * len(grid.header))
-    return ["\n".join(f"| {' | '.join(row)} |" for row in rows), escaped(grid.note)]
+def _table(table: Table) -> list[str]:
+    cells = [[escaped("" if cell is None else cell) for cell in row] for row in table.cells]
+    rows = [list(map(escaped, table.header)), ["---"] * len(table.header), *cells]
+    body = "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    return [*map(escaped, table.lead), body, *map(escaped, table.notes)]
 
 
 def _figure(figure: Figure, picture_folder: str | None) -> Iterator[str]:

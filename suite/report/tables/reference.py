@@ -1,41 +1,36 @@
 """The table that vendors publish, one row a cell, and each system's configuration."""
 
+from collections.abc import Container
 from typing import Any
 
-from suite.analysis.cells import Cell
-from suite.analysis.compare import grouped
+from suite.analysis.cells import TIMES, Cell
+from suite.analysis.contrast import COMPARED
 from suite.core.quality import Metric
+from suite.core.result import SYSTEM_DESCRIPTION
 from suite.core.units import number
 from suite.cost.costs import Cost
 from suite.cost.study import Study
 from suite.hardware.describe import SUPERVISOR_LIBRARIES
-from suite.report.costs import cell_notes
-from suite.report.document import Grid
-from suite.report.evidence import Evidence, system_key
+from suite.report import wording
+from suite.report.document import Row, Table
 from suite.report.names import Names, spelled
 from suite.report.records import Record, estimate_fields
+from suite.report.tables.costs import cell_notes
 
 COLUMNS = ("Framework", "Model", "Devices", "Time to Train", "Accuracy", "Throughput", "Batch Size")
 SYSTEM_COLUMNS = ("System", "Device", "Nodes", "CPU", "Memory", "OS", "Driver", "Software")
+# These have columns of their own, some under other names.
+_PLACED = ("throughput", "usd_to_accuracy", "energy_to_accuracy_kwh", "samples_per_joule", *TIMES)
 
 
-def configurations(study: Study, evidence: Evidence) -> dict[Cell, Record]:
-    """A system is described by its newest run."""
-    found: dict[Cell, Record] = {}
-    for same in grouped(study.comparison.cells, system_key):
-        ids = (run.run_id for cell in same for run in cell.results)
-        described = next((evidence.systems[i] for i in ids if i in evidence.systems), {})
-        found |= dict.fromkeys(same, _configuration(same[0], described))
-    return found
-
-
-def _pairs(values: Any, form: str, apart_from: tuple[str, ...] = ()) -> list[str]:
+def _pairs(values: Any, form: str, apart_from: Container[str] = ()) -> list[str]:
     items = values.items() if isinstance(values, dict) else ()
     return [form.format(key, value) for key, value in items if value and key not in apart_from]
 
 
-def _configuration(cell: Cell, described: dict[str, Any]) -> Record:
+def _configuration(cell: Cell) -> Record:
     labels, observed = cell.labels, cell.first.observed
+    described = observed.get(SYSTEM_DESCRIPTION, {})
     device = [labels["device_name"] or labels["hw"]]
     if labels["hw"] != "cpu" and observed.get("device_memory_gb"):
         device.append(f"{number(observed['device_memory_gb'], 2)} GB")
@@ -62,6 +57,7 @@ def _configuration(cell: Cell, described: dict[str, Any]) -> Record:
 
 
 def clock_time(seconds: float) -> str:
+    """As vendors write it: 1h 50min."""
     if seconds < 60:
         return f"{number(seconds)}s"
     minutes, rest = divmod(round(seconds), 60)
@@ -96,7 +92,7 @@ def _details(cell: Cell, cost: Cost) -> Record:
         **estimate_fields("rate", cell.figures.get("throughput")),
         "time_basis": cell.time_basis,
         **estimate_fields("time_s", training.get("time_s")),
-        **estimate_fields("energy_to_accuracy_kwh", training.get("energy_kwh")),
+        **estimate_fields("energy_to_accuracy_kwh", cell.figures.get("energy_to_accuracy_kwh")),
         **estimate_fields("samples_per_joule", cell.figures.get("samples_per_joule")),
         "energy_label": cell.energy_label,
         **estimate_fields("rent_usd", training.get("rent_usd")),
@@ -105,44 +101,45 @@ def _details(cell: Cell, cost: Cost) -> Record:
         "price_source": cost.hourly and cost.hourly.source,
         "run_ids": " ".join(result.run_id for result in cell.results),
         "algorithm": cell.labels["algorithm"],
+        **{
+            column: value
+            for name in COMPARED
+            if name not in _PLACED
+            for column, value in estimate_fields(name, cell.figures.get(name)).items()
+        },
     }
 
 
-def reference_records(study: Study, evidence: Evidence) -> list[Record]:
-    systems = configurations(study, evidence)
-    return [
-        _headline(cell) | systems[cell] | _details(cell, cost)
+def reference_records(study: Study) -> list[Record]:
+    """The vendors' columns, the system's, and then every figure as a plain number."""
+    pairs = ((cost.cell, cost) for cost in study.costs if cost.cell)
+    return [_headline(cell) | _configuration(cell) | _details(cell, cost) for cell, cost in pairs]
+
+
+def reference_table(study: Study, names: Names) -> Table:
+    """The vendors' columns, for people."""
+    rows: list[Row] = [
+        {
+            **_headline(cell),
+            "Throughput": wording.figure(cell, "throughput", is_labelled=False),
+            "System": names.machine(cell),
+            "Settings": spelled(
+                cell, ["precision", "dataset", "algorithm"] + ["recipe"] * cell.is_published
+            ),
+            "Notes": cell_notes(cell),
+        }
         for cost in study.costs
         if (cell := cost.cell)
     ]
-
-
-def _text(value: object) -> str | None:
-    return None if value is None else str(value)
-
-
-def reference_grid(study: Study, names: Names) -> Grid:
-    rows = []
-    for cell in (cost.cell for cost in study.costs if cost.cell):
-        row = _headline(cell)
-        if row["Throughput"] is not None:
-            row["Throughput"] = f"{number(row['Throughput'])} {cell.throughput_unit}"
-        labels = ("precision", "dataset", "algorithm", *(["recipe"] if cell.is_published else []))
-        rest = (names.machine(cell), spelled(cell, labels), cell_notes(cell))
-        rows.append([_text(value) for value in (*row.values(), *rest)])
     note = (
         "Time to Train is the time to the target, unless noted. Throughput and Batch Size are over "
         "all devices."
     )
-    return Grid("", (*COLUMNS, "System", "Settings", "Notes"), rows, note)
+    return Table("", rows, [note])
 
 
-def systems_grid(study: Study, evidence: Evidence, names: Names) -> Grid:
-    systems = configurations(study, evidence)
-    rows = dict.fromkeys(
-        (names.machine(cell), *map(_text, systems[cell].values()))
-        for cost in study.costs
-        if (cell := cost.cell) and cell.ranked
-    )
-    note = "Each system is described as its newest run found it."
-    return Grid("System configuration", ("Name here", *SYSTEM_COLUMNS), list(rows), note).trimmed()
+def systems_table(study: Study, names: Names) -> Table:
+    """One row for each configuration that ranked runs found."""
+    cells = (cost.cell for cost in study.costs if cost.cell and cost.cell.ranked)
+    rows = ({"Name here": names.machine(cell), **_configuration(cell)} for cell in cells)
+    return Table("System configuration", list({str(row): row for row in rows}.values()))

@@ -1,12 +1,13 @@
-"""Scaling series in the terminal."""
+"""Scaling over devices and nodes."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from suite.analysis.axes import differ_text
 from suite.analysis.scaling import Series, Step
-from suite.core.text import printable
 from suite.core.units import percent
-from suite.report import cell_text as text
+from suite.report import wording
+from suite.report.document import Block, Row, Table
 
 _MODES = {
     "weak": "weak scaling (the batch per device is fixed)",
@@ -17,24 +18,21 @@ _MODES = {
 _DOUBTS = {True: "", False: " (no clear difference)", None: " (spread unknown)"}
 _RULE = (
     "Efficiency is the speed-up over the growth in devices. A size pays when it divides the time by "
-    "more\nthan it multiplies the device-hours: twice the devices must give 1.41 times the speed."
+    "more than it multiplies the device-hours: twice the devices must give 1.41 times the speed."
 )
 _LINK = "The link is one TCP stream between the first two nodes; InfiniBand and fast Ethernet carry more."
+NO_SERIES = (
+    "No workload was run at two or more sizes. Scaling needs results that differ only in devices or "
+    "nodes; suite import brings in published ones."
+)
+_whole_percent = partial(percent, decimals=0)
 
 
-def scaling_text(all_series: Sequence[Series]) -> str:
-    if not all_series:
-        return (
-            "No workload was run at two or more sizes. Scaling needs results that differ only in "
-            "devices or nodes; suite import brings in published ones."
-        )
+def scaling_tables(all_series: Sequence[Series]) -> list[Block]:
+    """One table a series, then how to read them. Nothing where there is no series."""
     has_link = any(step.link_mbit_s for series in all_series for step in series.steps)
-    notes = [_RULE, *([_LINK] if has_link else []), text.INTERVALS]
-    return "\n\n".join([*map(_series_text, all_series), "\n".join(notes)])
-
-
-def _whole_percent(share: float) -> str:
-    return percent(share, 0)
+    notes = [_RULE, _LINK * has_link, wording.INTERVALS]
+    return [*map(_table, all_series), *notes] if all_series else []
 
 
 def _link_text(mbit_s: float | None) -> str | None:
@@ -43,9 +41,9 @@ def _link_text(mbit_s: float | None) -> str | None:
     return f"{mbit_s:g} Mbit/s" if mbit_s < 1000 else f"{mbit_s / 1000:g} Gbit/s"
 
 
-def _series_text(series: Series) -> str:
+def _table(series: Series) -> Table:
     base, cells = series.base, series.cells
-    title = text.shared_labels(cells, ["batch_size", "devices"])
+    title = wording.shared_labels(cells, ["batch_size", "devices"])
     if base.is_published and base.labels["recipe"]:
         title += f" recipe={base.labels['recipe']}"
     origins = dict.fromkeys(cell.first.origin for cell in cells if cell.is_published)
@@ -65,43 +63,26 @@ def _series_text(series: Series) -> str:
         for step in series.steps
     ]
     basis = "throughput" if series.basis == "throughput" else "time"
-    return "\n".join(
-        [
-            printable(title),
-            printable(f"By {basis}, {_MODES.get(series.mode, series.mode)}{mark}"),
-            text.sparse_table(rows),
-            knee_sentence(series),
-        ]
-    )
+    lead = f"By {basis}, {_MODES.get(series.mode, series.mode)}{mark}"
+    return Table(title, rows, [wording.with_warnings(_knee(series), cells)], [lead])
 
 
-def step_notes(step: Step) -> list[str]:
+def _figures(step: Step) -> Row:
     cell = step.cell
-    notes = cell.warnings if cell.is_published else text.remarks(cell)
-    if step.differences:
-        return [f"not like for like: {differ_text(step.differences)}", *notes]
-    return notes
-
-
-def _figures(step: Step) -> text.Row:
-    cell = step.cell
-    notes = filter(None, (cell.failure, *step_notes(step)))
+    unlike = step.differences and f"not like for like: {differ_text(step.differences)}"
+    remarks = cell.warnings if cell.is_published else wording.remarks(cell)
     return {
         "batch": cell.labels["batch_size"],
-        "runs": None if cell.is_published else len(cell.ranked),
-        "samples/s": text.throughput_text(cell),
-        "speed-up": text.times(step.speedup),
-        "efficiency": text.with_interval(step.efficiency, _whole_percent),
-        "time": text.time_text(cell),
-        "time speed-up": text.times(step.time_speedup),
-        "communication": text.with_interval(
-            cell.figures.get("communication_share"), _whole_percent
-        ),
-        "notes": ", ".join(notes) or None,
+        **wording.speed_columns(cell),
+        "speed-up": wording.times(step.speedup),
+        "efficiency": wording.quantity(step.efficiency, _whole_percent),
+        "time speed-up": wording.times(step.time_speedup),
+        "communication": wording.quantity(cell.figures.get("communication_share"), _whole_percent),
+        "notes": wording.joined(cell.failure, unlike, ", ".join(remarks)),
     }
 
 
-def knee_sentence(series: Series) -> str:
+def _knee(series: Series) -> str:
     if sum(step.speedup is not None for step in series.steps) < 2:
         return "Only one size has a figure, so nothing is known of what pays."
     devices = f"{series.knee.devices:,} device{'s' if series.knee.devices > 1 else ''}"

@@ -1,0 +1,22 @@
+"""The report as one page that loads nothing."""
+
+from pathlib import Path
+
+from suite.report.formats import Report
+
+ENDINGS = ("html", "htm")
+
+
+def render(report: Report, _path: Path | None) -> str:
+    """Figures are inline SVG."""
+    import jinja2
+
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("suite.report"),
+        autoescape=True,
+        trim_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    return environment.get_template("report.html").render(
+        document=report.document, svg=lambda figure: report.painter.svg(figure)
+    )

@@ -1,0 +1,62 @@
+"""A check against a reference."""
+
+from suite.analysis.cells import Cell
+from suite.analysis.regression import FAILING, CellCheck, Check
+from suite.report import wording
+from suite.report.document import Block, Quantity, Row, Table, listing
+from suite.report.tables.footnotes import run_notes
+
+
+def check_blocks(check: Check) -> list[Block]:
+    """One row a cell, what each failure or doubt needs, and last the verdict."""
+    references = [finding.reference for finding in check.findings]
+    cells = [cell for f in check.findings for cell in (f.candidate, f.reference) if cell]
+    labels = wording.telling_labels(references, ["model", "hw"])
+    rows = [wording.label_columns(f.reference, labels) | _columns(f) for f in check.findings]
+    causes = [
+        (" ".join(str(row[name]) for name in labels if row[name]), finding.cause)
+        for row, finding in zip(rows, check.findings, strict=True)
+        if finding.cause
+    ]
+    return [
+        Table("", rows, [wording.INTERVALS], [wording.shared_labels(references, labels)]),
+        *run_notes(cells),
+        listing("What stands in the way of a pass", ("cell", "cause"), causes),
+        wording.with_warnings(_verdict(check), cells),
+    ]
+
+
+def _figure(cell: Cell | None, metric: str | None) -> Quantity | None:
+    return wording.figure(cell, metric or "throughput", is_labelled=False) if cell else None
+
+
+def _columns(finding: CellCheck) -> Row:
+    candidate, notes = finding.candidate, []
+    if candidate:
+        ours, theirs = (cell.labels["device_name"] for cell in (candidate, finding.reference))
+        if ours and theirs and ours != theirs:
+            notes.append(f"device differs: {ours}, not {theirs}")
+        notes += wording.remarks(candidate)
+    return {
+        "checked system": candidate.labels["system"] if candidate else None,
+        "runs": f"{len(candidate.ranked) if candidate else 0} against {len(finding.reference.ranked)}",
+        "reference": _figure(finding.reference, finding.metric),
+        "now": _figure(candidate, finding.metric),
+        "speed": wording.times(finding.speedup),
+        "outcome": finding.outcome,
+        "notes": ", ".join(notes + [f"reference: {code}" for code in finding.reference.warnings]),
+    }
+
+
+def _verdict(check: Check) -> str:
+    total = len(check.findings)
+    tolerance = f"at a tolerance of {check.tolerance:.2%}".replace(".00%", "%")
+    if check.passed:
+        return f"PASS: {total} of {total} ok, {tolerance}."
+    counts = {
+        "slower or failed": check.count(*FAILING),
+        "inconclusive": check.count("inconclusive"),
+        "not run": check.count("not run"),
+    }
+    parts = ", ".join(f"{count} of {total} {word}" for word, count in counts.items() if count)
+    return f"FAIL: {parts}, {tolerance}."

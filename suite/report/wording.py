@@ -1,0 +1,134 @@
+"""Cells and their figures as the words and typed cells that every table shares."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+
+from suite.analysis.axes import LABELS, text_of
+from suite.analysis.cells import TIMES, Cell
+from suite.analysis.statistics import Estimate
+from suite.core.metrics import ENERGY, FIGURES, RENT
+from suite.core.units import duration, number
+from suite.core.warnings import WARNINGS, Effect
+from suite.report.document import Quantity, Row
+
+INTERVALS = "In brackets: 95% intervals over separate trials. Without one, the spread is unknown."
+_HEADLINE = (
+    *("model", "dataset", "protocol", "hw", "devices", "framework", "precision", "batch_size"),
+    *("algorithm", "target"),
+)
+TIME_KINDS = dict(zip(TIMES, ("", "without evaluation", "to train, not to a target"), strict=True))
+
+
+def quantity(
+    estimate: Estimate | None, write: Callable[[float], str] = number, remark: str = ""
+) -> Quantity | None:
+    """None where the estimate is unknown."""
+    return Quantity(estimate, write, remark=remark) if estimate else None
+
+
+def times(ratio: Estimate | None, remark: str = "") -> Quantity | None:
+    """A ratio, as in 2.00x."""
+    return Quantity(ratio, unit="x", remark=remark) if ratio else None
+
+
+def figure(cell: Cell, metric: str, *, is_labelled: bool = True) -> Quantity | None:
+    """One of a cell's figures. Unless its column `is_labelled` with the unit, it carries it."""
+    kind = FIGURES[metric]
+    unit = cell.throughput_unit if metric == "throughput" else kind.unit
+    is_unsaid = unit != kind.unit or (unit == kind.label and not is_labelled)
+    remarks = {ENERGY: cell.energy_label, RENT: "" if cell.can_decide("cost") else "indicative"}
+    estimate, remark = cell.figures.get(metric), remarks.get(kind.topic or "", "")
+    return Quantity(estimate, kind.text, f" {unit}" * is_unsaid, remark) if estimate else None
+
+
+def speed_columns(cell: Cell) -> Row:
+    """Its runs, its rate, its time, and how many seeds reached the target."""
+    is_own, basis = not cell.is_published, cell.time_basis or TIMES[0]
+    return {
+        "runs": len(cell.ranked) if is_own else None,
+        "samples/s": figure(cell, "throughput"),
+        "time to target": quantity(cell.time, duration, TIME_KINDS[basis])
+        or "no figure" * bool(cell.attempts),
+        "reached": f"{cell.reached} of {len(cell.attempts)} reached"
+        * bool(is_own and cell.attempts),
+    }
+
+
+def remarks(cell: Cell) -> list[str]:
+    """What a reader must see beside the cell's figures."""
+    found = [f"published: {cell.first.origin}"] if cell.is_published else []
+    if cell.ranked or len(cell.results) > 1:
+        found += [f"{n} {cause}" for cause, n in Counter(e.cause for e in cell.left_out).items()]
+    if any(len(runs) > 1 for runs in cell.attempts):
+        found.append("runs of one seed count once for time")
+    if len(cell.energy_scopes) > 1:
+        found.append("energy scopes mixed")
+    return found + [code for code in cell.warnings if code != cell.failure]
+
+
+def named_warnings(cells: Sequence[Cell]) -> dict[str, list[Cell]]:
+    """The warnings that a verdict on these cells must name, each with the cells that have it."""
+    codes = (code for code, kind in WARNINGS.items() if kind.effect is Effect.NAMED)
+    ran = [(cell, cell.warnings) for cell in cells if cell.ranked]
+    found = {code: [cell for cell, own in ran if code in own] for code in codes}
+    return {code: flagged for code, flagged in found.items() if flagged}
+
+
+def with_warnings(
+    verdict: str, cells: Sequence[Cell], name: Callable[[Cell], str] | None = None
+) -> str:
+    """A verdict gets quoted alone, so its own sentence carries the warnings on the runs behind it."""
+    clauses = []
+    for code, flagged in named_warnings(cells).items():
+        where = f"on {listed(list(dict.fromkeys(map(name, flagged))))} " if name else ""
+        sentence = WARNINGS[code].sentence
+        clauses.append(f"{where}{sentence[0].lower()}{sentence[1:-1]} ({code})")
+    return f"{verdict.removesuffix('.')}; but {'; '.join(clauses)}." if clauses else verdict
+
+
+def joined(*parts: object) -> str:
+    """Those that are not empty, between semicolons."""
+    return "; ".join(str(part) for part in parts if part)
+
+
+def listed(words: list[str], most: int = 5) -> str:
+    """As in 'a, b and c'."""
+    if len(words) > most:
+        words = [*words[: most - 1], f"{len(words) - most + 1} more"]
+    return " and ".join(filter(None, (", ".join(words[:-1]), words[-1])))
+
+
+def telling_labels(cells: Sequence[Cell], first: Iterable[str] = ()) -> list[str]:
+    """The labels that a table needs to tell these cells apart."""
+    shown = list(first)
+    for name in dict.fromkeys((*_HEADLINE, *LABELS)):
+        if name in shown or name == "publisher":
+            continue
+        # A gap in what a failed trial knew tells nothing apart, nor does a publisher's in a detail.
+        known = [
+            cell
+            for cell in cells
+            if cell.labels[name] is not None
+            or (cell.ranked and (name in _HEADLINE or not cell.is_published))
+        ]
+        context = [] if name in _HEADLINE else shown
+        contexts = [tuple(cell.labels[other] for other in context) for cell in known]
+        values = {(key, cell.labels[name]) for key, cell in zip(contexts, known, strict=True)}
+        if len(values) > len(set(contexts)):
+            shown.append(name)
+    return shown
+
+
+def label_columns(cell: Cell, names: Iterable[str]) -> Row:
+    """A column for each of these labels, spelled as a filter."""
+    return {n: None if cell.labels[n] is None else text_of(cell.labels[n]) for n in names}
+
+
+def shared_labels(cells: Sequence[Cell], apart_from: Iterable[str] = ()) -> str:
+    """The main labels on which the cells agree, spelled as filters."""
+    words = []
+    for name in (name for name in _HEADLINE if name not in apart_from):
+        values = {c.labels[name] for c in cells if c.ranked or c.labels[name] is not None}
+        if len(values) == 1 and None not in values and (name, *values) != ("devices", 1):
+            words.append(f"{name}={text_of(values.pop())}")
+    return " ".join(words)

@@ -1,0 +1,61 @@
+"""One table of metrics, one of warnings, and one set of tables behind every format."""
+
+import csv
+import html
+import io
+import re
+from pathlib import Path
+
+from suite import api
+from suite.core.paths import PACKAGE_DIR
+from suite.core.warnings import WARNINGS
+from suite.report.trials import summary
+from tests.compare.builders import about, fill, to_target
+from tests.report.made_up import trial
+
+
+def test_mfu_is_shown_everywhere(suite, store):
+    fill(store, about(100, mfu=0.25) + about(300, hw="h100", mfu=0.5))
+    for words in (["compare"], *(["report", "--format", kind] for kind in ("md", "txt"))):
+        assert re.search(r"MFU ratio.*50\.0%.*2\.00x", suite(*words)[1], re.DOTALL), words
+    rows = csv.DictReader(io.StringIO(suite("report", "--format", "csv")[1]))
+    assert [row["mfu"] for row in rows] == ["0.25", "0.5"]
+    assert api.compare()["mfu_ratio"][1] == 2
+    run = trial("a100", mfu=0.25, protocol="throughput", eval_samples=1, train_time_to_accuracy_s=1)
+    run.observed |= {
+        "threads": 1,
+        "compute_dtype": "float16",
+        "energy_detail": {"gpu": "", "cpu": ""},
+    }
+    assert re.search(r"MFU +25\.0%", summary(run))
+
+
+def test_the_terminal_and_the_page_show_the_same_cells(suite, store):
+    fill(store, to_target(100, 101, 102, mfu=0.2) + to_target(50, 51, 52, hw="h100", mfu=0.3))
+    assert suite("report")[0] == 0
+    page = Path("report.html").read_text()
+    rows = [
+        [
+            html.unescape(re.sub("<.*?>", "", cell)) or "-"
+            for cell in re.findall("<t[dh].*?</t[dh]>", row)
+        ]
+        for row in re.findall("<tr>(.*?)</tr>", page[: page.index("<h2>Accuracy")], re.DOTALL)
+    ]
+    lines = [line.replace(",", "").split() for line in suite("compare")[1].splitlines()]
+    assert len(rows) == 9  # speed, rent and use of the device
+    assert all(" ".join(row).replace(",", "").split() in lines for row in rows)
+    assert "1.98x <small>(" in page
+
+
+def test_the_manual_lists_every_warning():
+    page = (PACKAGE_DIR.parent / "docs/reference/results.md").read_text()
+    assert [code for code in WARNINGS if f"`{code}`" not in page] == []
+
+
+def test_every_warning_that_the_code_raises_is_in_the_table():
+    source = "".join(path.read_text() for path in PACKAGE_DIR.rglob("*.py"))
+    raised = set(re.findall(r'(?:Caveat\(\s*|caveats\[)"(\w+)"', source))
+    summary_source = (PACKAGE_DIR / "summary/warnings.py").read_text()
+    raised |= set(re.findall(r'yield \(?\s*"(\w+)"', summary_source))
+    assert len(raised) > 20
+    assert raised <= WARNINGS.keys()
