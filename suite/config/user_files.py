@@ -104,8 +104,10 @@ def _model(entry: Entry, path: Path) -> Entry:
         "dataset": dataset,
         "classes": tokenizer.get("vocabulary") or data.get("classes") or _SYNTHETIC_CLASSES,
         "train_samples": _SYNTHETIC_SAMPLES,
-        **_section(entry, "reference"),
     }
+    if (tokenizer.get("repo") or tokenizer.get("path")) and task_entry(task, root).extra == "text":
+        del reference["classes"]  # only the tokenizer's own files tell its size
+    reference |= _section(entry, "reference")
     fallback = validated(Name, reference["dataset"], "reference.dataset")
     recipes = {fallback: {**DEFAULT_RECIPE, **starter.get("recipe", {})}}
     return {

@@ -8,6 +8,7 @@ from suite.core.spec import PreparedData, TrialSpec
 from suite.data.originals import synthetic_data
 from suite.data.text.corpus import tokenised_corpus
 from suite.data.text.store import load_tokenizer
+from suite.data.text.vocabulary import with_vocabulary
 from suite.data.text.wordpieces import SYNTHETIC_MARKS, marks_of
 
 _RARE_WORD = "<unk>"  # as WikiText writes it
@@ -23,7 +24,7 @@ def prepare(spec: TrialSpec) -> PreparedData:
             "special_ids": list(SYNTHETIC_MARKS.values()),
             "placeholders": [],
         }
-        return synthetic_data(spec.dataset, details=details)
+        return synthetic_data(with_vocabulary(spec), details=details)
 
     data = tokenised_corpus(spec)
     tokens, special = data.details["tokens"], data.details["special"]

@@ -14,6 +14,7 @@ from suite.data.squad.store import MARKERS
 from suite.data.squad.windows import Sizes, write_windows
 from suite.data.text.tokenised import tokenised
 from suite.data.text.tokenizer import prepare_tokenizer
+from suite.data.text.vocabulary import with_vocabulary
 from suite.data.text.wordpieces import SYNTHETIC_MARKS, marks_of, tokenizer_settings
 from suite.data.weights import prepare_weights
 
@@ -26,7 +27,7 @@ def prepare(spec: TrialSpec) -> PreparedData:
             f"recipe.sequence_length={sizes.sequence_length}. Shorten the one, or lengthen the other."
         )
     if spec.dataset.synthetic:
-        return _synthetic(spec.dataset, sizes.sequence_length)
+        return _synthetic(with_vocabulary(spec), sizes.sequence_length)
 
     original, data = read_original(spec.dataset)
     tokenizer = prepare_tokenizer(tokenizer_settings(spec))

@@ -7,6 +7,7 @@ from suite.core.errors import Refusal
 from suite.core.spec import PreparedData, TrialSpec
 from suite.data.originals import synthetic_data
 from suite.data.text.corpus import tokenised_corpus
+from suite.data.text.vocabulary import with_vocabulary
 
 
 def prepare(spec: TrialSpec) -> PreparedData:
@@ -20,7 +21,7 @@ def prepare(spec: TrialSpec) -> PreparedData:
             f"{spec.model.name}. Shorten it, or raise model.architecture.positions."
         )
     if spec.dataset.synthetic:
-        return synthetic_data(spec.dataset)
+        return synthetic_data(with_vocabulary(spec))
     data = tokenised_corpus(spec, line_ends=True)
     if data.train_samples <= length:
         raise Refusal(

@@ -23,7 +23,7 @@ from suite.data.text.store import MAX_VOCABULARY, TOKENIZER_FILE
 MAX_TOKENIZER_BYTES = 256 * 2**20  # the largest published ones have under 40 MB
 _WAY_OUT = (
     "Fetch the tokenizer's files elsewhere and add model.options.tokenizer.path=FOLDER, or type "
-    "dataset=synthetic."
+    "dataset=synthetic, for which a model of your own must state reference.classes."
 )
 _SELDOM_KNOWN = "a \U00010330 \ua66e"
 

@@ -62,6 +62,7 @@ def _construct(spec: TrialSpec) -> torch.nn.Module:
     net: Any = own.construct(spec, torch.nn.Module)
     if lightning_base(net):
         net.configure_model()
+    widen_weights(net, getattr(torch, COMPUTE_DTYPES[spec.precision]) if _is_gpu(spec) else None)
     if own.takes_recipe(spec):
         for layer in net.modules():
             if isinstance(layer, torch.nn.BatchNorm2d):
@@ -69,11 +70,28 @@ def _construct(spec: TrialSpec) -> torch.nn.Module:
     return Scores(net) if spec.model.task in own.SCORING_TASKS else net
 
 
+def _is_gpu(spec: TrialSpec) -> bool:
+    return spec.found_device.kind in ("cuda", "rocm")
+
+
+def widen_weights(net: torch.nn.Module, frozen_dtype: torch.dtype | None) -> None:
+    """Makes 16-bit weights float32, except frozen matrices that are in `frozen_dtype` already.
+
+    `from_pretrained` gives the type that a model was stored in. Left so, that type would decide the
+    precision, and would round most of an optimizer's updates away.
+    """
+    for tensor in (*net.parameters(), *net.buffers()):
+        if torch.nn.parameter.is_lazy(tensor) or tensor.dtype not in (torch.bfloat16, torch.half):
+            continue
+        if tensor.requires_grad or tensor.ndim < 2 or tensor.dtype != frozen_dtype:
+            tensor.data = tensor.data.float()
+
+
 def _try_out(spec: TrialSpec, net: torch.nn.Module, layout: torch.memory_format) -> Tried:
     mistakes = list(_unregistered_layers(net))
     if (inputs := own.trial_inputs(spec)) is None:
         return Tried(net, layout, None, mistakes)
-    is_gpu = spec.found_device.kind in ("cuda", "rocm")  # it may have kernels for that alone
+    is_gpu = _is_gpu(spec)  # it may have kernels for that alone
     device = backend_for(spec).device if is_gpu else torch.device("cpu")
     dtype = getattr(torch, COMPUTE_DTYPES[spec.precision])
 
