@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from suite.analysis.axes import grouped
-from suite.core.result import SYSTEM_DESCRIPTION, Result
+from suite.core.result import Result
 
 _FRAMEWORKS = ("torch", "lightning", "torch_xla", "tensorflow", "keras", "numba")
 _SAME_MEMORY = 1.05  # a machine reports a little more or less from boot to boot
@@ -44,7 +44,7 @@ def tell_apart(labelled: Sequence[tuple[dict[str, Any], Result]]) -> None:
 
 
 def _hardware(result: Result) -> Facts:
-    observed, described = result.observed, result.observed.get(SYSTEM_DESCRIPTION, {})
+    observed, described = result.observed, result.observed.get("system_description", {})
     sets, is_cpu = described.get("instruction_sets"), result.hw == "cpu"
     device_gb, host_gb = observed.get("device_memory_gb"), described.get("memory_gb")
     return {
@@ -58,7 +58,7 @@ def _hardware(result: Result) -> Facts:
 
 
 def _software(result: Result) -> Facts:
-    described = result.observed.get(SYSTEM_DESCRIPTION, {})
+    described = result.observed.get("system_description", {})
     libraries = result.observed.get("libraries") or described.get("libraries")
     releases = libraries if isinstance(libraries, dict) else {}
     return {"driver": described.get("driver"), **{name: releases.get(name) for name in _FRAMEWORKS}}

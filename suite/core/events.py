@@ -12,22 +12,105 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, TypedDict, Unpack
+
+from suite.core.observed import Found, Link
 
 EVENTS_FORMAT = 1
 _OPENING = b'{"event":'
 
-Event = dict[str, Any]
 Clock = Callable[[], float]
+Kind = Literal[
+    "started", "ready", "building", "compiled", "calibrated", "observed", "clock_started", "window",
+    "evaluation", "checkpoint", "checkpoint_unused", "earlier", "resumed", "finished", "error",
+    "launched", "batch_search", "meter", "idle", "sample", "wall_log", "linked", "node", "exited",
+]  # fmt: skip
+Counter = Literal["joules", "cpu_s"]  # the groups of running totals in a sample
+
+
+class Component(TypedDict):
+    """A part of the machine whose energy the meter follows."""
+
+    method: str  # measured, estimated or unknown
+    detail: str
+    limit_w: float | None
+
+
+class Fields(Found, Link, total=False):
+    """What an event may hold. `ready` and `observed` hold `Found`, and `linked` holds `Link`."""
+
+    t: float
+    start: float  # this and `end` are seconds on the same clock as `t`
+    end: float
+    unix_time: float
+    step: int
+    elapsed_s: float
+    format: int
+    # calibrated
+    flops_per_sample: float
+    flops_as_run: float
+    later_flops_per_sample: list[float]
+    matmul_tflops: float | None
+    exchange_s: float | None
+    # window
+    samples: int
+    tokens: int
+    steps: int
+    phase: int
+    data_wait_s: float
+    recorder_s: float
+    loss: float | None
+    lr: float
+    # evaluation
+    quality: float | None
+    chance: float | None
+    others: dict[str, float]
+    # finished, error and exited
+    stop: str
+    peak_memory_gb: float
+    host_memory_gb: float
+    status: str
+    reason: str
+    rank: int | None
+    silent: bool  # the rank died without logging an error
+    returncode: int
+    # meter, sample and wall_log
+    components: dict[str, Component]
+    remedy: str
+    grid_g_per_kwh: float | None
+    cores: int
+    host_cpus: int | None
+    joules: dict[str, float | None]  # running totals, by component
+    cpu_s: dict[str, float | None]  # likewise, by whose time it is
+    gpu: dict[str, Any]
+    readings: list[tuple[float, float]]  # Unix time, watts
+    problem: str | None
+    # earlier and node
+    part: int
+    number: int
+    events: list["Event"]
+
+
+class Event(Fields, total=False):
+    """One line of the log."""
+
+    event: Kind
 
 
 class EventWriter:
+    """Appends to a log that another process may be writing too."""
+
     def __init__(self, path: Path, clock: Clock = time.perf_counter) -> None:
         self.path = path
         self.clock = clock
 
-    def emit(self, event: str, **fields: Any) -> None:
-        line = json.dumps({"event": event, "t": self.clock(), **fields}) + "\n"
+    def emit(self, event: Kind, **fields: Unpack[Fields]) -> None:
+        """Appends an event, which has the present time unless `fields` gives `t`."""
+        self.append({"event": event, "t": self.clock(), **fields})
+
+    def append(self, event: Event) -> None:
+        """Appends an event as it is. Its kind must be its first key."""
+        line = json.dumps(event) + "\n"
         # One append-mode write per line, so that two writers never interleave.
         descriptor = os.open(self.path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o666)
         try:
@@ -45,6 +128,7 @@ class EventReader:
         self._offset = 0
 
     def read_new(self) -> list[Event]:
+        """The events that have been written whole since the last call."""
         with self.path.open("rb") as file:
             file.seek(self._offset)
             text = file.read()
@@ -69,10 +153,10 @@ def read_events(path: Path) -> list[Event]:
     return EventReader(path).read_new()
 
 
-def of_kind(events: Iterable[Event], kind: str) -> list[Event]:
+def of_kind(events: Iterable[Event], kind: Kind) -> list[Event]:
     return [event for event in events if event["event"] == kind]
 
 
-def last(events: Iterable[Event], kind: str) -> Event | None:
+def last(events: Iterable[Event], kind: Kind) -> Event | None:
     found = of_kind(events, kind)
     return found[-1] if found else None

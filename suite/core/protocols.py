@@ -5,6 +5,8 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
+from suite.core.observed import Found
+
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
@@ -112,7 +114,7 @@ class Trainer(Protocol):
     def restore(self, state: Mapping[str, "Array"]) -> None:
         """Takes back a `state` of the same trial and process. Called between steps, after `reset`."""
 
-    def observe(self) -> dict[str, Any]:
+    def observe(self) -> Found:
         """What really ran. Called after the throw-away steps and before `reset`."""
 
     def flops_per_sample(self, phase: int = 0) -> tuple[float, float]:

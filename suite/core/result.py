@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from suite.core.metrics import METRICS
+from suite.core.observed import Observed
 from suite.core.warnings import Effect, warning_kind
 
 COMPLETED = ("ok", "target_missed")
@@ -39,8 +40,6 @@ COMPARISON_KEY = (
 
 DEBUG_SUFFIX = "_debug"  # ends the name of a model that size=debug has shrunk
 
-# The key under which the analysis finds a trial's system.json in `observed`. It is never stored there.
-SYSTEM_DESCRIPTION = "system_description"
 
 # (step, Unix time in seconds, value) points by curve name.
 Curves = dict[str, list[tuple[int, float, float]]]
@@ -96,7 +95,7 @@ class Result:
     kernels: str | None = None  # only when they are stock
     tuning: str | None = None  # the options that differ from their defaults
 
-    observed: dict[str, Any] = field(default_factory=dict)
+    observed: Observed = field(default_factory=Observed)
     warnings: list[Caveat] = field(default_factory=list)
     metrics: dict[str, float] = field(default_factory=dict)
 

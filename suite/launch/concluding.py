@@ -1,11 +1,11 @@
 """Turns a stopped worker's log into the trial's result."""
 
 from pathlib import Path
-from typing import Any
 
 from suite.core.errors import Refusal, is_disk_full
 from suite.core.events import Event
 from suite.core.files import flush_to_disk
+from suite.core.observed import Link
 from suite.core.result import Curves, Result
 from suite.core.spec import TrialSpec
 from suite.launch.process import Worker
@@ -17,7 +17,7 @@ Stop = KeyboardInterrupt | Refusal | None  # what cut a trial short from outside
 
 
 def conclude_trial(
-    opened: Result, spec: TrialSpec, worker: Worker, stop: Stop, network: dict[str, Any]
+    opened: Result, spec: TrialSpec, worker: Worker, stop: Stop, network: Link
 ) -> tuple[Result, Curves]:
     """Completes the event log and the artifacts, as far as the disk allows, and summarizes them."""
     with unless_disk_full():
@@ -25,7 +25,7 @@ def conclude_trial(
     unlogged = _stop_event(worker, stop)
     with unless_disk_full():
         while unlogged:
-            worker.log.emit(**unlogged[0])
+            worker.log.append(unlogged[0])
             unlogged.pop(0)
         if network:
             worker.log.emit("linked", **network)

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
 
 from suite import __version__
 from suite.config.request import Trial
 from suite.core.errors import Refusal, Unsupported
+from suite.core.observed import Link
 from suite.core.spec import TrialSpec
 from suite.hardware import cpu
 from suite.hardware.select import check_request_fits, place
@@ -74,7 +74,7 @@ def check_nodes_agree(spec: TrialSpec, nodes: Nodes) -> None:
 
 
 @contextmanager
-def holding_devices(spec: TrialSpec, nodes: Nodes) -> Iterator[dict[str, Any]]:
+def holding_devices(spec: TrialSpec, nodes: Nodes) -> Iterator[Link]:
     """Locks every node's devices. Gives what was seen of the network, if there are several nodes."""
     files = [str(file) for file in lock_files(spec.found_device)]
     machines, all_files = zip(*nodes.share([_machine_id(), files]), strict=True)

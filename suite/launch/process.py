@@ -142,7 +142,7 @@ class Worker:
     def _agree_on_fault(self) -> Event | None:
         fault = first_cause(self._nodes.share(first_cause(rank.fault() for rank in self._ranks)))
         if fault and self._size > 1:
-            log = (self._folder(fault["rank"]) / LOG_FILE).relative_to(self.directory)
+            log = (self._folder(fault["rank"] or 0) / LOG_FILE).relative_to(self.directory)
             fault["reason"] = f"Rank {fault['rank']}: {fault['reason'].replace(LOG_FILE, str(log))}"
         return fault
 
@@ -216,7 +216,9 @@ class Worker:
             rank.wait(_EXIT_S)
         self.stop()
         if fault and self._size > 1:
-            self.log.emit("error", **{key: fault[key] for key in ("status", "reason", "rank")})
+            self.log.emit(
+                "error", status=fault["status"], reason=fault["reason"], rank=fault["rank"]
+            )
         return fault
 
     def _await_checkpoint(self, meter: Meter, interval_s: float) -> None:
@@ -293,5 +295,4 @@ class Worker:
         peak_gb = max((theirs["peak_gb"] for theirs in reports), default=0)
         # The fullest device decides what fits.
         if peak_gb > ends[0].get("peak_memory_gb", math.inf):
-            fields = {key: value for key, value in ends[0].items() if key != "event"}
-            self.log.emit("finished", **{**fields, "peak_memory_gb": peak_gb})
+            self.log.append({**ends[0], "peak_memory_gb": peak_gb})

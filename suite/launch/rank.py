@@ -136,4 +136,9 @@ class Rank:
                 f"The worker ended with status {exited['returncode']} before its framework had "
                 f"loaded: {self.output.strip()[-400:]} Run scripts/setup, or set framework.python."
             )
-        return {**exited, "status": status, "reason": reason, "rank": self.number, "silent": True}
+        return exited | {
+            "status": status,
+            "reason": reason or "",
+            "rank": self.number,
+            "silent": True,
+        }

@@ -43,7 +43,7 @@ class Checkpoints:
     def _conditions(self) -> dict[str, Any]:
         """What must be the same in every part of a trial, or one label would cover two things."""
         spec = self._spec
-        seen = {**(last(self._prelude, "ready") or {}), **(last(self._prelude, "observed") or {})}
+        seen = (last(self._prelude, "ready") or Event()) | (last(self._prelude, "observed") or {})
         return {
             "trial": spec.request_id,
             "rank": self._rank,
@@ -80,8 +80,7 @@ class Checkpoints:
         self._of_all_processes(None)  # a slow disk must not hold up the next window
         self._saved_at_s, end = position.elapsed_s, self._events.clock()
         mark_edge()
-        failure = {"problem": problem} if problem else {}
-        self._events.emit("checkpoint", start=start, end=end, step=position.step, **failure)
+        self._events.emit("checkpoint", start=start, end=end, step=position.step, problem=problem)
         return end
 
     def _write(self, path: Path, position: Position, start: float) -> None:
@@ -142,8 +141,15 @@ class Checkpoints:
             history.replay(copy, self._events)
         self._of_all_processes(None)  # the clocks start together
         self._saved_at_s, now = position.elapsed_s, self._events.clock()
-        so_far = {"step": position.step, "elapsed_s": position.elapsed_s}
-        self._events.emit("resumed", t=now, unix_time=time.time(), start=start, end=now, **so_far)
+        self._events.emit(
+            "resumed",
+            t=now,
+            unix_time=time.time(),
+            start=start,
+            end=now,
+            step=position.step,
+            elapsed_s=position.elapsed_s,
+        )
         return position
 
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import psutil
 
-from suite.core.events import EventWriter
+from suite.core.events import EventWriter, Fields
 from suite.core.spec import TrialSpec
 from suite.core.units import BYTES_PER_GB
 from suite.hardware import cpu
@@ -57,13 +57,13 @@ class Meter:
     def sample(self) -> float:
         """Logs every running total, and gives the time of the reading in seconds."""
         now = self._events.clock()
-        fields = {"joules": {probe.component: probe.joules(now) for probe in self._probes}}
+        fields: Fields = {"joules": {probe.component: probe.joules(now) for probe in self._probes}}
         if self._watched:
             fields["gpu"] = self._watched.state()
-        self._events.emit("sample", t=now, cpu_s=self._cpu_seconds(), **fields)
+        self._events.append({"event": "sample", "t": now, "cpu_s": self._cpu_seconds(), **fields})
         return now
 
-    def _cpu_seconds(self) -> dict[str, float]:
+    def _cpu_seconds(self) -> dict[str, float | None]:
         """Running totals. `busy` is everyone's use of our CPUs, the hypervisor's included."""
         per_cpu = psutil.cpu_times(percpu=True)
         kinds = ("user", "nice", "system", "steal")

@@ -179,8 +179,10 @@ class Recorder:
         )
         loss = sum(losses) / len(losses) / steps
         window: Event = {
+            "event": "window",
+            "t": self._read_clock(),
             "start": start,
-            "end": self._read_clock(),
+            "end": self._edge,
             "step": position.step,
             "samples": samples,
             "steps": steps,
@@ -191,7 +193,7 @@ class Recorder:
             **({"tokens": tokens} if tokens else {}),
             **({"phase": position.phase} if position.phase else {}),
         }
-        self._events.emit("window", **window)
+        self._events.append(window)
         return window
 
     def _has_diverged(self, loss: float | None) -> bool:
@@ -224,7 +226,7 @@ class Recorder:
             quality=quality,
             samples=score.samples,
             chance=task.chance_quality(),
-            **({"others": dict(score.others)} if score.others else {}),
+            others=dict(score.others or {}),
         )
 
     def _until_sigterm(self, batches: Iterable[Any]) -> Iterator[Any]:

@@ -65,8 +65,8 @@ def _calibrate(spec: TrialSpec, trainer: Trainer, events: EventWriter) -> None:
         flops_per_sample=flops,
         flops_as_run=as_run,
         matmul_tflops=measure_matmul_tflops(trainer, events.clock) if needs_peak else None,
-        **({"later_flops_per_sample": later} if later else {}),
-        **({"exchange_s": measure_exchange_s(trainer, events.clock)} if spec.ranks > 1 else {}),
+        later_flops_per_sample=later,
+        exchange_s=measure_exchange_s(trainer, events.clock) if spec.ranks > 1 else None,
     )
 
 

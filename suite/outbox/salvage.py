@@ -37,7 +37,7 @@ def salvage(entry: PendingResult) -> PendingResult:
 
             record_wall_power(Path(spec.energy.wall_log), log, events)
         for event in _verdict(spec, entry.artifacts, events) if spec else []:
-            log.emit(**event)
+            log.append(event)
     entry = salvaged(entry)
     with unless_disk_full():
         if spec and last(events, "clock_started"):
@@ -60,7 +60,7 @@ def _verdict(spec: TrialSpec, artifacts: Path, events: list[Event]) -> list[Even
         return []
     others = artifacts.glob(f"ranks/*/{EVENTS_FILE}")
     logs = {0: events, **{int(path.parent.name): read_events(path) for path in others}}
-    errors = [
+    errors: list[Event] = [
         {**error, "rank": rank, "silent": False}
         for rank, log in logs.items()
         for error in of_kind(log, "error")
@@ -69,7 +69,7 @@ def _verdict(spec: TrialSpec, artifacts: Path, events: list[Event]) -> list[Even
     cause = first_cause(errors)
     if not cause and all(last(log, "finished") for log in logs.values()):
         return []
-    verdict = {"event": "error", "t": events[-1]["t"] if events else 0.0}
+    verdict: Event = {"event": "error", "t": events[-1]["t"] if events else 0.0}
     if not cause or parts_to_try(spec, cause):
         return [{**verdict, "status": "killed", "reason": _REASON, "rank": None}]
     who = f"Rank {cause['rank']}: " if spec.processes > 1 else ""

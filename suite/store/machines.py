@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from suite.core.result import SYSTEM_DESCRIPTION, Result
+from suite.core.result import Result
 from suite.store.bundle import open_bundle
 from suite.store.relocation import run_folder
 
@@ -61,4 +61,4 @@ def _described(result: Result, text: str | None) -> Result:
     description = {}
     with suppress(ValueError, TypeError, RecursionError):  # a damaged file describes nothing
         description = dict(json.loads(text or "{}"))
-    return replace(result, observed={**result.observed, SYSTEM_DESCRIPTION: description})
+    return replace(result, observed={**result.observed, "system_description": description})

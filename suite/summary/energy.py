@@ -42,7 +42,7 @@ def _without_host(event: Event) -> Event:
 
 def _added_up(nodes: list[tuple[Timeline, EnergyAccount]]) -> EnergyAccount:
     accounts = [account for _, account in nodes]
-    total = EnergyAccount(observed=dict(accounts[0].observed))
+    total = EnergyAccount(observed=accounts[0].observed.copy())
     total.warnings = list({w.code: w for a in accounts[::-1] for w in a.warnings}.values())
     for name in accounts[0].metrics:
         values = [value for a in accounts if (value := a.metrics.get(name)) is not None]

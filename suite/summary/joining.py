@@ -5,12 +5,14 @@ The monotonic clock and the energy counters start anew in each part, perhaps aft
 
 from collections.abc import Sequence
 from itertools import groupby
+from typing import Final
 
-from suite.core.events import Event, last, of_kind
+from suite.core.events import Component, Event, last, of_kind
 from suite.summary.series import RunningTotal
 
 ENERGY_METHODS = ("measured", "estimated", "unknown")  # the surest first
-_TIMES, _COUNTERS = ("t", "start", "end"), ("joules", "cpu_s")
+_TIMES: Final = ("t", "start", "end")
+_COUNTERS: Final = ("joules", "cpu_s")
 _LEAST_GAP_S = 0.001  # between parts, when the machine's date has been set back
 
 
@@ -22,8 +24,8 @@ def joined(events: Sequence[Event]) -> Sequence[Event]:
         [event for stretch in stretches for event in stretch["events"]]
         for _, stretches in groupby(earlier, lambda stretch: stretch["part"])
     ]
-    own = [event for event in events if event["event"] != "earlier"]
-    whole = [_least_sure(e, parts) if e["event"] == "meter" else e for e in own]
+    latest = [event for event in events if event["event"] != "earlier"]
+    whole = [_least_sure(e, parts) if e["event"] == "meter" else e for e in latest]
     for part in reversed(parts):
         started = of_kind(part, "clock_started")[0]
         shift = (started["unix_time"] - started["t"]) - (resumed["unix_time"] - resumed["t"])
@@ -37,7 +39,10 @@ def _leading_into(later: list[Event], part: list[Event], shift: float) -> list[E
     ours, theirs = _first_readings(part[::-1]), _first_readings(later)
     moved = []
     for event in part:
-        event = {**event, **{key: event[key] + shift for key in _TIMES if key in event}}
+        event = event.copy()
+        for key in _TIMES:
+            if key in event:
+                event[key] += shift
         for group in _COUNTERS if event["event"] == "sample" else ():
             event[group] = {
                 name: total - ours[group, name] + theirs[group, name]
@@ -60,7 +65,7 @@ def _first_readings(events: list[Event]) -> dict[tuple[str, str], float]:
 
 def _least_sure(meter: Event, parts: list[list[Event]]) -> Event:
     """A component is as sure as it is in the part that knows it least."""
-    components = {
+    components: dict[str, Component] = {
         name: max(
             [component, *(_component_in(part, name, component) for part in parts)],
             key=lambda each: ENERGY_METHODS.index(each["method"]),
@@ -70,7 +75,7 @@ def _least_sure(meter: Event, parts: list[list[Event]]) -> Event:
     return {**meter, "components": components}
 
 
-def _component_in(part: list[Event], name: str, latest: Event) -> Event:
+def _component_in(part: list[Event], name: str, latest: Component) -> Component:
     component = (last(part, "meter") or {}).get("components", {}).get(name)
     total = RunningTotal.from_samples(of_kind(part, "sample"), "joules", name)
     span = of_kind(part, "clock_started")[0]["t"], of_kind(part, "checkpoint")[-1]["start"]

@@ -1,14 +1,14 @@
 """A trial's times, speed and quality."""
 
 from statistics import fmean
-from typing import Any
 
 from suite.core import steady
+from suite.core.observed import Observed
 from suite.summary.rates import rates
 from suite.summary.timeline import Timeline
 
 
-def metrics_of(timeline: Timeline, observed: dict[str, Any]) -> dict[str, float | None]:
+def metrics_of(timeline: Timeline, observed: Observed) -> dict[str, float | None]:
     return {**_phases(timeline), **_speed(timeline, observed), **_quality(timeline)}
 
 
@@ -41,7 +41,7 @@ def _phases(timeline: Timeline) -> dict[str, float | None]:
     return phases
 
 
-def _speed(timeline: Timeline, observed: dict[str, Any]) -> dict[str, float | None]:
+def _speed(timeline: Timeline, observed: Observed) -> dict[str, float | None]:
     metrics = {
         **rates(timeline, observed.get("peak_tflops")),
         "trainable_params": observed.get("trainable_params"),

@@ -95,7 +95,9 @@ def _blocks(spec: TrialSpec, events: Sequence[Event]) -> Iterator[_Entry]:
         yield block_end_t, "block_stop", None, progress(samples)
 
 
-def _outcome(spec: TrialSpec, events: Sequence[Event], last_t: float) -> tuple[float, Event]:
+def _outcome(
+    spec: TrialSpec, events: Sequence[Event], last_t: float
+) -> tuple[float, dict[str, Any]]:
     """In this format, success means that a target was met."""
     errors, finished = of_kind(events, "error"), last(events, "finished")
     if errors or not finished:

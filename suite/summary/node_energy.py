@@ -3,8 +3,8 @@
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Any
 
+from suite.core.observed import Observed
 from suite.core.result import Caveat
 from suite.core.units import JOULES_PER_KWH, duration, number, percent
 from suite.summary.series import RunningTotal, Span, length_s, spans_of
@@ -23,7 +23,7 @@ _MOST_UNREAD_SHARE = 0.05
 @dataclass
 class EnergyAccount:
     metrics: dict[str, float | None] = field(default_factory=dict)
-    observed: dict[str, Any] = field(default_factory=dict)
+    observed: Observed = field(default_factory=Observed)
     warnings: list[Caveat] = field(default_factory=list)
     power_curve: list[tuple[float, float]] = field(default_factory=list)  # time, watts
 

@@ -5,16 +5,18 @@ from statistics import fmean
 from typing import Any
 
 from suite.core.events import Event
+from suite.core.observed import Observed
 from suite.summary.timeline import Timeline
 
 
-def _payload(event: Event) -> dict[str, Any]:
+def _payload(event: Event) -> Any:
     return {key: value for key, value in event.items() if key not in ("event", "t")}
 
 
-def observed_in(timeline: Timeline) -> dict[str, Any]:
+def observed_in(timeline: Timeline) -> Observed:
+    """What the worker found, with the facts that follow from the spec and the meter."""
     spec = timeline.spec
-    observed = {**_payload(timeline.event("ready")), **_payload(timeline.event("observed"))}
+    observed: Observed = _payload(timeline.event("ready")) | _payload(timeline.event("observed"))
     if not (spec.device and spec.data):
         return observed
     listed_peak = spec.device.peak_tflops.get(spec.precision)
@@ -61,9 +63,9 @@ def observed_in(timeline: Timeline) -> dict[str, Any]:
         observed["request_id"] = spec.request_id
     if timeline.resumptions:
         observed["resumed_at_steps"] = [resumed["step"] for resumed in timeline.resumptions]
-    for name in ("sm_clock_mhz", "memory_clock_mhz", "power_capped"):
-        if readings := timeline.gpu_readings(name):
-            observed[name.replace("capped", "capped_share")] = fmean(readings)
+    for name in ("sm_clock_mhz", "memory_clock_mhz", "power_capped_share"):
+        if readings := timeline.gpu_readings(name.removesuffix("_share")):
+            observed[name] = fmean(readings)
     busy, worker, supervisor = map(timeline.steady_cores, ("busy", "worker", "supervisor"))
     if busy is not None and worker is not None and supervisor is not None:
         observed["other_load_cores"] = round(max(0, busy - worker - supervisor), 3)

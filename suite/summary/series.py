@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from suite.core.events import Event
+from suite.core.events import Counter, Event
 
 Span = tuple[float, float]
 
@@ -24,9 +24,9 @@ class RunningTotal:
     totals: Sequence[float]
 
     @classmethod
-    def from_samples(cls, samples: Sequence[Event], group: str, name: str) -> "RunningTotal":
-        known = [sample for sample in samples if sample[group].get(name) is not None]
-        return cls([sample["t"] for sample in known], [sample[group][name] for sample in known])
+    def from_samples(cls, samples: Sequence[Event], group: Counter, name: str) -> "RunningTotal":
+        known = [(s["t"], total) for s in samples if (total := s[group].get(name)) is not None]
+        return cls([time for time, _ in known], [total for _, total in known])
 
     @classmethod
     def from_rates(cls, readings: Sequence[tuple[float, float]]) -> "RunningTotal":

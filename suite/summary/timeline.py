@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import groupby
 
 from suite.core import steady
-from suite.core.events import Event, last, of_kind
+from suite.core.events import Event, Kind, last, of_kind
 from suite.core.spec import TrialSpec
 from suite.summary.joining import joined
 from suite.summary.series import RunningTotal, Span, length_s, spans_of
@@ -36,7 +36,7 @@ class Timeline:
         warmed = [part for part in parts if len(part) > 1] or parts
         return [window for part in warmed for window in steady.steady_windows(part)]
 
-    def event(self, kind: str) -> Event:
+    def event(self, kind: Kind) -> Event:
         """The last of its kind, or an empty one."""
         return last(self.events, kind) or {}
 

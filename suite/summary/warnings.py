@@ -48,9 +48,13 @@ def _workload(timeline: Timeline, result: Result) -> Iterator[tuple[str, str]]:
         advice = "To rank hardware, use a larger batch_size or a larger model."
     # A CPU spends a sampled softmax's step on scattered rows, and FLOPs say nothing of its length.
     is_scattered = spec.sampling and spec.found_device.kind == "cpu"
-    if observed.get("peak_tflops") and "flops_per_sample" in result.metrics and not is_scattered:
+    if (
+        (peak := observed.get("peak_tflops"))
+        and "flops_per_sample" in result.metrics
+        and not is_scattered
+    ):
         flops = result.metrics["flops_per_sample"] * spec.batch_size / spec.accumulate
-        if (step_s := flops / (observed["peak_tflops"] * 1e12)) < MIN_STEP_AT_PEAK_S:
+        if (step_s := flops / (peak * 1e12)) < MIN_STEP_AT_PEAK_S:
             reasons.append(f"a step is {number(step_s * 1000, 2)} ms of work at the device's peak")
     if reasons:
         yield (
@@ -173,7 +177,7 @@ def _checkpoints(timeline: Timeline) -> Iterator[tuple[str, str]]:
         yield "resumed", message
     if unused := timeline.event("checkpoint_unused"):
         yield "checkpoint_unused", f"This run started from the beginning. {unused['reason']}"
-    if problems := [each["problem"] for each in timeline.checkpoints if "problem" in each]:
+    if problems := [each["problem"] for each in timeline.checkpoints if each.get("problem")]:
         message = (
             f"{len(problems)} of {len(timeline.checkpoints)} checkpoints could not be written: "
             f"{problems[-1]}. The measurement stands. Point SUITE_CHECKPOINTS at a folder with "

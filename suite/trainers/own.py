@@ -12,6 +12,7 @@ import numpy as np
 
 from suite.core.errors import Unsupported, suggestion
 from suite.core.imports import import_from, is_ours, load, own_folders
+from suite.core.observed import Found
 from suite.core.own import DEFAULT_RECIPE, refusing_faults
 from suite.core.recipe import Recipe
 from suite.core.spec import TrialSpec
@@ -113,7 +114,7 @@ def construct(spec: TrialSpec, kind: type) -> Any:
     return net
 
 
-def check_early(spec: TrialSpec, try_net: Callable[[], int] | None) -> dict[str, int]:
+def check_early(spec: TrialSpec, try_net: Callable[[], int] | None) -> Found:
     """Before the data is read. `try_net` gives the number of the network's outputs.
 
     Gives that number for `check_outputs`, where it does not follow the data.

@@ -13,16 +13,17 @@ from suite.core.events import EventWriter
 tpu.num_available_devices = lambda: 1
 xm.xla_device_hw = lambda _: "TPU"
 xm.get_memory_info = lambda _: {"peak_bytes_used": 1}
-compilations, emit = {}, EventWriter.emit
+compilations, append = {}, EventWriter.append
 
 
-def counting(self, event, **fields):
-    compilations[event] = (metrics.metric_data("CompileTime") or [0])[0]
-    print(event, compilations[event], file=sys.stderr)
-    return emit(self, event, **fields)
+def counting(self, event):
+    kind = event["event"]
+    compilations[kind] = (metrics.metric_data("CompileTime") or [0])[0]
+    print(kind, compilations[kind], file=sys.stderr)
+    return append(self, event)
 
 
-EventWriter.emit = counting
+EventWriter.append = counting
 status = worker.main(sys.argv[1:])
 print(json.dumps(compilations))
 sys.exit(status)

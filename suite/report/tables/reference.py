@@ -6,7 +6,6 @@ from typing import Any
 from suite.analysis.cells import TIMES, Cell
 from suite.analysis.contrast import COMPARED
 from suite.core.quality import Metric
-from suite.core.result import SYSTEM_DESCRIPTION
 from suite.core.units import number
 from suite.cost.costs import Cost
 from suite.cost.study import Study
@@ -30,7 +29,7 @@ def _pairs(values: Any, form: str, apart_from: Container[str] = ()) -> list[str]
 
 def _configuration(cell: Cell) -> Record:
     labels, observed = cell.labels, cell.first.observed
-    described = observed.get(SYSTEM_DESCRIPTION, {})
+    described = observed.get("system_description", {})
     device = [labels["device_name"] or labels["hw"]]
     if labels["hw"] != "cpu" and observed.get("device_memory_gb"):
         device.append(f"{number(observed['device_memory_gb'], 2)} GB")

@@ -9,6 +9,7 @@ from typing import Any
 import tensorflow as tf
 
 from suite.core.errors import Unsupported
+from suite.core.observed import Found
 from suite.core.spec import TrialSpec
 
 _OWN_ENVIRONMENT = (
@@ -53,7 +54,7 @@ class Backend:
     device = "/CPU:0"  # where the feed puts batches
 
     @classmethod
-    def claim(cls, spec: TrialSpec) -> dict[str, Any]:
+    def claim(cls, spec: TrialSpec) -> Found:
         """Checks that TensorFlow can use the device. Gives what it found, for `observed`."""
         # Each operation uses every core already; two at once only contend.
         tf.config.threading.set_inter_op_parallelism_threads(1)
@@ -86,7 +87,7 @@ class GpuBackend(Backend):
     device = "/GPU:0"
 
     @classmethod
-    def claim(cls, spec: TrialSpec) -> dict[str, Any]:
+    def claim(cls, spec: TrialSpec) -> Found:
         old_card = "Run scripts/setup; a V100 needs: pip install nvidia-cudnn-cu12==9.10.2.21"
         details = tf.config.experimental.get_device_details(
             _claim_gpus(spec, _OWN_ENVIRONMENT, old_card)
@@ -114,7 +115,7 @@ class GpuBackend(Backend):
 
 class RocmBackend(GpuBackend):
     @classmethod
-    def claim(cls, spec: TrialSpec) -> dict[str, Any]:
+    def claim(cls, spec: TrialSpec) -> Found:
         if not tf.test.is_built_with_rocm():
             raise Unsupported(
                 f"The driver has {spec.found_device.name}, but TensorFlow {tf.__version__} is built "
@@ -130,7 +131,7 @@ class MetalBackend(Backend):
     device = "/GPU:0"
 
     @classmethod
-    def claim(cls, spec: TrialSpec) -> dict[str, Any]:
+    def claim(cls, spec: TrialSpec) -> Found:
         advice = (
             "Point framework.python at an environment with Apple's tensorflow-metal and a "
             "TensorFlow that it supports, or type framework=lightning."
@@ -158,7 +159,7 @@ class TpuBackend(GpuBackend):
     device = "/CPU:0"  # the strategy hands each core its share
 
     @classmethod
-    def claim(cls, spec: TrialSpec) -> dict[str, Any]:
+    def claim(cls, spec: TrialSpec) -> Found:
         try:
             cores = _tpu_strategy().num_replicas_in_sync
         except (tf.errors.OpError, RuntimeError, ValueError) as error:

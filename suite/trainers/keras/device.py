@@ -1,18 +1,18 @@
 """Checks that TensorFlow really has the trial's device, and sets it up for the trial's precision."""
 
 import platform
-from typing import Any
 
 import keras
 import tensorflow as tf
 
 from suite.core.device import PRECISION_FACTS
+from suite.core.observed import Found
 from suite.core.spec import TrialSpec
 from suite.trainers.keras.backends import Backend, backend_class
 from suite.trainers.tuning import check_tuning
 
 
-def claim_device(spec: TrialSpec, threads: int) -> dict[str, Any]:
+def claim_device(spec: TrialSpec, threads: int) -> Found:
     """Returns what it found, for the result's `observed`."""
     check_tuning(spec)
     facts = PRECISION_FACTS[spec.precision]

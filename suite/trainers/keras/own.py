@@ -10,6 +10,7 @@ import tensorflow as tf
 
 from suite.core.errors import Unsupported
 from suite.core.imports import load
+from suite.core.observed import Found
 from suite.core.spec import TrialSpec
 from suite.data.splits import Array
 from suite.trainers import own
@@ -136,7 +137,7 @@ class OwnTrainer(KerasTrainer):
         return (0, 0) if self._objective.hides_flops else counts
 
     @staticmethod
-    def claim_device(spec: TrialSpec, threads: int) -> dict[str, Any]:
+    def claim_device(spec: TrialSpec, threads: int) -> Found:
         found = claim_device(spec, threads)
         # A strategy for several devices must be made before any operation runs.
         try_net = (lambda: _tried_net(spec)[0].width) if spec.ranks == 1 else None
@@ -160,7 +161,7 @@ class OwnTrainer(KerasTrainer):
             )
         self._objective.reset()
 
-    def observe(self) -> dict[str, Any]:
+    def observe(self) -> Found:
         outputs = self.net.width if isinstance(self.net, Scores) else None
         observed, spec = super().observe(), self._spec
         observed["compute_dtype"] = own.compute_dtype(spec, observed["compute_dtype"])
@@ -173,4 +174,4 @@ class OwnTrainer(KerasTrainer):
             departures.append(
                 "FLOPs and MFU are unknown: the model computes in a loop, a branch or a tf.function."
             )
-        return observed | {"departures": departures}
+        return {**observed, "departures": departures}

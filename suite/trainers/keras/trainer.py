@@ -20,6 +20,7 @@ import tensorflow as tf
 
 from suite.core.errors import is_out_of_memory
 from suite.core.imports import load
+from suite.core.observed import Found
 from suite.core.protocols import Step
 from suite.core.ranks import own_seed
 from suite.core.spec import COMPUTE_DTYPES, TrialSpec
@@ -165,7 +166,7 @@ class KerasTrainer:
     def restore(self, state: State) -> None:
         restore(state, self.module)
 
-    def observe(self) -> dict[str, Any]:
+    def observe(self) -> Found:
         # PyTorch keeps these as buffers, which published parameter counts leave out.
         learned = [v for v in self.net.weights if not v.name.startswith(("moving_", "frozen_"))]
         return {

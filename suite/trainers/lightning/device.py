@@ -1,12 +1,12 @@
 """Checks that PyTorch really has the trial's device, and sets it up for the trial's precision."""
 
 import platform
-from typing import Any
 
 import torch
 import torchvision
 
 from suite.core.device import PRECISION_FACTS
+from suite.core.observed import Found
 from suite.core.spec import TrialSpec
 from suite.trainers.lightning import cpu_products
 from suite.trainers.lightning.backends import backend_class
@@ -14,7 +14,7 @@ from suite.trainers.lightning.library import pl
 from suite.trainers.tuning import check_tuning
 
 
-def claim_device(spec: TrialSpec, threads: int) -> dict[str, Any]:
+def claim_device(spec: TrialSpec, threads: int) -> Found:
     """Returns what it found, for the result's `observed`."""
     check_tuning(spec)
     torch.set_num_threads(threads)

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from suite.core.errors import is_out_of_memory
+from suite.core.observed import Found
 from suite.core.spec import TrialSpec
 from suite.core.units import BYTES_PER_GB
 from suite.data.image.random_files import RandomFiles
@@ -35,7 +36,7 @@ class _Loader:
         if spec.tuning.copy_stream:
             self._transfer.use_copy_stream()
 
-    def observe(self) -> dict[str, Any]:
+    def observe(self) -> Found:
         """The routes that the batches take, for the result's `observed`."""
         return {"copy_stream": self._transfer.stream is not None}
 
@@ -93,7 +94,7 @@ class DeviceLoader(HostLoader):
         else:
             self._decoder = decoder
 
-    def observe(self) -> dict[str, Any]:
+    def observe(self) -> Found:
         return {
             **super().observe(),
             **({"jpeg_route": "device"} if self._decoder else {}),

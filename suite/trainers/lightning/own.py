@@ -7,6 +7,7 @@ import torch
 
 from suite.core.errors import Unsupported
 from suite.core.imports import load
+from suite.core.observed import Found
 from suite.core.ranks import own_seed
 from suite.core.spec import TrialSpec
 from suite.data.splits import Array
@@ -53,7 +54,7 @@ class OwnTrainer(LightningTrainer):
     _start: own.KeptWeights | None = None
 
     @staticmethod
-    def claim_device(spec: TrialSpec, threads: int) -> dict[str, Any]:
+    def claim_device(spec: TrialSpec, threads: int) -> Found:
         found = claim_device(spec, threads)
         return found | own.check_early(spec, lambda: getattr(tried_net(spec).net, "outputs", 0))
 
@@ -82,7 +83,7 @@ class OwnTrainer(LightningTrainer):
         own.set_host_random_state(state["own/random"])
         super().restore(state)
 
-    def observe(self) -> dict[str, Any]:
+    def observe(self) -> Found:
         observed, objective = super().observe(), self._objective
         if observed["layout"] and objective.layout != torch.channels_last:
             observed["layout"] = "channels_first"
@@ -96,4 +97,4 @@ class OwnTrainer(LightningTrainer):
         if isinstance(objective, OwnSteps):
             observed["own_training_step"] = objective.has_step
             observed["own_optimizer"] = self.module.optimizer_names()
-        return observed | {"departures": departures}
+        return {**observed, "departures": departures}

@@ -13,6 +13,7 @@ from torch.utils._pytree import tree_map
 
 from suite.core.device import PRECISION_FACTS
 from suite.core.imports import load
+from suite.core.observed import Found
 from suite.core.protocols import Step
 from suite.core.ranks import own_seed
 from suite.core.spec import COMPUTE_DTYPES, TrialSpec
@@ -191,7 +192,7 @@ class LightningTrainer:
     def restore(self, state: State) -> None:
         restore(state, self._objective, self._trainer.optimizers, self._scaler, self._device)
 
-    def observe(self) -> dict[str, Any]:
+    def observe(self) -> Found:
         parameters = list(self.net.parameters())
         layout = _layout_name(self._spec)
         return {

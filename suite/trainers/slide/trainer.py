@@ -13,6 +13,7 @@ import numba
 import numpy as np
 
 from suite.core.imports import load
+from suite.core.observed import Found
 from suite.core.protocols import Step, Task
 from suite.core.spec import TrialSpec
 from suite.data.splits import Array
@@ -30,7 +31,7 @@ _KERNEL_VARIABLES = {"numba": "NUMBA_CPU_NAME", "openblas": "OPENBLAS_CORETYPE"}
 
 class SlideTrainer:
     @staticmethod
-    def claim_device(spec: TrialSpec, threads: int) -> dict[str, Any]:
+    def claim_device(spec: TrialSpec, threads: int) -> Found:
         check_tuning(spec)
         numba.set_num_threads(threads)
         libraries = {
@@ -89,7 +90,7 @@ class SlideTrainer:
         for name, array in own.items():
             array[...] = state[name]
 
-    def observe(self) -> dict[str, Any]:
+    def observe(self) -> Found:
         params = sum(weight.size for weight in self.net.arrays().values())
         return {
             "compute_dtype": self.net.output_weight.dtype.name,

@@ -7,6 +7,7 @@ import torch
 
 from suite.core.device import PRECISION_FACTS
 from suite.core.errors import Unsupported
+from suite.core.observed import Found
 from suite.core.spec import TrialSpec
 from suite.trainers.lightning.library import pl
 
@@ -20,7 +21,7 @@ class Backend:
     ddp_strategy: type[pl.strategies.DDPStrategy] = pl.strategies.DDPStrategy
 
     @classmethod
-    def claim(cls, spec: TrialSpec) -> dict[str, Any]:
+    def claim(cls, spec: TrialSpec) -> Found:
         """Checks that PyTorch can use the device. Gives what it found, for the result's `observed`."""
         capability = torch.backends.cpu.get_cpu_capability().replace("NO AVX", "DEFAULT")
         if spec.isa and capability != _CPU_CAPABILITIES[spec.isa]:
@@ -58,7 +59,7 @@ class Backend:
         is_last = self.prefers_channels_last if is_auto else self.spec.layout == "channels_last"
         return {"layout_optimization": is_last}
 
-    def observe(self) -> dict[str, Any]:
+    def observe(self) -> Found:
         """What the device did in the throw-away steps, for the result's `observed`."""
         return {}
 

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 
 from suite.core.errors import Unsupported
+from suite.core.observed import Found
 from suite.core.ranks import local_process_number
 from suite.core.spec import TrialSpec
 from suite.trainers.lightning.backends.base import Backend, compile_each_shape
@@ -21,7 +22,7 @@ _CURRENT_INSTALL = "pip install --upgrade --force-reinstall torch torchvision"
 
 class CudaBackend(Backend):
     @classmethod
-    def claim(cls, spec: TrialSpec) -> dict[str, Any]:
+    def claim(cls, spec: TrialSpec) -> Found:
         name = _check_cuda(spec.found_device.name)
         libraries = {"cuda": str(torch.version.cuda), "cudnn": str(torch.backends.cudnn.version())}
         return {"device_name": name, "libraries": libraries}
@@ -48,9 +49,9 @@ class CudaBackend(Backend):
     def begin_step(self) -> None:
         if self.spec.tuning.cuda_graphs:
             # The last step's outputs may now be overwritten; those of this step's parts may not.
-            torch.compiler.cudagraph_mark_step_begin()  # type: ignore[no-untyped-call]
+            torch.compiler.cudagraph_mark_step_begin()
 
-    def observe(self) -> dict[str, Any]:
+    def observe(self) -> Found:
         """Inductor only logs that it left a graph unrecorded, so we count those that it holds."""
         if not self.spec.tuning.cuda_graphs:
             return {}

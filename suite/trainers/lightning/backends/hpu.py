@@ -12,6 +12,7 @@ from typing import Any
 import torch
 
 from suite.core.errors import Unsupported
+from suite.core.observed import Found
 from suite.core.ranks import local_process_number, process_number
 from suite.core.spec import TrialSpec
 from suite.trainers.lightning.backends.base import (
@@ -95,7 +96,7 @@ class HpuBackend(Backend):
     ddp_strategy = _DataParallel
 
     @classmethod
-    def claim(cls, spec: TrialSpec) -> dict[str, Any]:
+    def claim(cls, spec: TrialSpec) -> Found:
         require_data_parallel(spec)
         name = spec.found_device.name
         if spec.precision not in ("fp32", "bf16"):

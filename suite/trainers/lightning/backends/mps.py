@@ -7,6 +7,7 @@ import torch
 
 from suite.core.device import PRECISION_FACTS
 from suite.core.errors import Unsupported
+from suite.core.observed import Found
 from suite.core.spec import TrialSpec
 from suite.trainers.lightning.backends.base import Backend
 
@@ -16,7 +17,7 @@ class MpsBackend(Backend):
     _peak_bytes = 0
 
     @classmethod
-    def claim(cls, spec: TrialSpec) -> dict[str, Any]:
+    def claim(cls, spec: TrialSpec) -> Found:
         if not torch.backends.mps.is_available():
             cause = (
                 "cannot use it on this macOS"

@@ -1,11 +1,11 @@
 """AMD's GPUs, which PyTorch's ROCm build presents as CUDA devices."""
 
 import os
-from typing import Any
 
 import torch
 
 from suite.core.errors import Unsupported
+from suite.core.observed import Found
 from suite.core.spec import TrialSpec
 from suite.trainers.lightning.backends.cuda import CudaBackend
 
@@ -20,7 +20,7 @@ class RocmBackend(CudaBackend):
     prefers_channels_last = os.environ.get("PYTORCH_MIOPEN_SUGGEST_NHWC") == "1"
 
     @classmethod
-    def claim(cls, spec: TrialSpec) -> dict[str, Any]:
+    def claim(cls, spec: TrialSpec) -> Found:
         name, build = spec.found_device.name, f"PyTorch {torch.__version__}"
         if torch.version.hip is None:
             raise Unsupported(

@@ -13,6 +13,7 @@ import torch
 
 from suite.core.device import PRECISION_FACTS
 from suite.core.errors import Unsupported
+from suite.core.observed import Found
 from suite.core.ranks import local_process_number
 from suite.core.spec import TrialSpec
 from suite.trainers.lightning.backends.base import Backend, require_data_parallel
@@ -68,7 +69,7 @@ class XlaBackend(Backend):
     prefers_channels_last = False  # XLA chooses the layouts
 
     @classmethod
-    def claim(cls, spec: TrialSpec) -> dict[str, Any]:
+    def claim(cls, spec: TrialSpec) -> Found:
         require_data_parallel(spec)
         name, rank = spec.found_device.name, local_process_number()
         os.environ["TPU_VISIBLE_CHIPS"] = spec.found_device.ids[rank]
