@@ -64,7 +64,7 @@ def _files_in(top: Path) -> Iterator[Path]:
 
 
 def _start(path: Path) -> str:
-    return decode(first_bytes(path, 2**20))
+    return decode(first_bytes(path, 2**20))[0]
 
 
 def _read_file(path: Path, sources: Sources, *, named: bool, others: Sequence[Path] = ()) -> bool:

@@ -1,25 +1,23 @@
 """A user's text file, whichever program saved it."""
 
-import codecs
 import re
 import unicodedata
+from functools import cache
 from pathlib import Path
 
 from suite.core.errors import Refusal
+from suite.core.text import note
 
 MAX_TEXT_MB = 20
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_WINDOWS = "windows-1252"  # what Excel saves a CSV file in
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}  # East Asian keyboards'
 _LOOK_ALIKES = {
     **_FULL_WIDTH,
     **str.maketrans("\u00a0\u202f\u3000", "   ", "\ufeff\u200b\u200e\u200f\u2060"),
 }
+# A file may be read several times by one command.
+note_once = cache(note)
 
 
 def read_text(path: Path, max_mb: int = MAX_TEXT_MB, *, whole_lines: bool = False) -> str:
@@ -29,9 +27,13 @@ def read_text(path: Path, max_mb: int = MAX_TEXT_MB, *, whole_lines: bool = Fals
         raise Refusal(f"{path} is larger than {max_mb} MB, the limit for such a file. Split it.")
     if data.startswith(_WORKBOOK_SIGNATURES):
         raise Refusal(f"{path} is a workbook or an archive, not text. Save the sheet as CSV.")
-    text = decode(data)
+    text, encoding = decode(data)
     if "\0" in text:
-        raise Refusal(f"{path} is not a text file. Save it as UTF-8 text.")
+        raise Refusal(
+            f"{path} is not a text file, or is UTF-16 without a byte order mark. Save it as UTF-8."
+        )
+    if encoding == _WINDOWS:
+        note_once(f"{path} is not UTF-8, so it was read as Windows-1252.")
     text = re.sub(r"(?<!\r)\r++\n", "\n", text).replace("\r", "\n") if "\r" in text else text
     return text[: text.rfind("\n") + 1] if whole_lines else text
 
@@ -49,16 +51,16 @@ def as_typed(text: str) -> str:
     return unicodedata.normalize("NFC", text.translate(_LOOK_ALIKES))
 
 
-def decode(data: bytes) -> str:
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if data.startswith(mark):
-            return data.decode(encoding, "replace").lstrip("\ufeff")
-    start = data[:400]
-    for offset, encoding in ((1, "utf-16-le"), (0, "utf-16-be")):
-        if start[offset::2].count(0) > len(start) / 4:
-            return data.decode(encoding, "replace")
-    try:
-        # Not final: a file that is still growing may end inside a character.
-        return codecs.getincrementaldecoder("utf-8")().decode(data).lstrip("\ufeff").rstrip("\x1a")
-    except UnicodeDecodeError:
-        return data.removeprefix(codecs.BOM_UTF8).decode("cp1252", "replace")
+def decode(data: bytes) -> tuple[str, str | None]:
+    """The text and its encoding: that of its byte order mark, else UTF-8, else Windows-1252."""
+    from bs4.dammit import UnicodeDammit  # a worker in a vendor's image need not have it
+
+    decoded = UnicodeDammit(data, user_encodings=["utf-8", _WINDOWS])
+    return (decoded.unicode_markup or "").strip("\ufeff\x1a"), decoded.original_encoding
+
+
+def marked_encoding(start: bytes) -> str:
+    """The encoding of training text, which is streamed and must be Unicode, from its first bytes."""
+    from bs4.dammit import EncodingDetector
+
+    return EncodingDetector.strip_byte_order_mark(start[:4].ljust(4))[1] or "utf-8"

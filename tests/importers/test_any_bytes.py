@@ -94,7 +94,7 @@ def test_the_files_that_get_damaged_are_sound(files, read):
     rates=st.lists(st.integers(1, 10**9), min_size=1, max_size=4),
     marks=st.sampled_from([".", ",", ".,", ",.", ", ", ".'"]),
     separator=st.sampled_from(",;\t"),
-    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"]),
     ending=st.sampled_from(["\n", "\r\n", "\r", "\r\r\n"]),
     form=st.sampled_from([",.2f", ",.3f", ".3E", ".10E"]),
     title=st.sampled_from([[], ["Results, spring 2025"], ["Results", ""]]),

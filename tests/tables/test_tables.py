@@ -34,7 +34,7 @@ def read(tmp_path, content):
         CLEAN,
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
-        CLEAN.encode("utf-16-le"),
+        f"\ufeff{CLEAN}".encode("utf-16-be"),
         CLEAN.encode("cp1252"),
         CLEAN.replace("ü", "u\u0308").replace("26280", "26\u00a0280"),
         CLEAN + "Total,2.425,26280\n",
@@ -65,11 +65,19 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, content):
         ("hw,cost\na,1\n", "no header row with the columns hw, price"),
         ("", "no header row"),
         (b"PK\x03\x04\x00", "workbook"),
+        (CLEAN.encode("utf-16-le"), "UTF-16 without a byte order mark"),
     ],
 )
 def test_a_bad_table_is_refused_with_its_line(tmp_path, content, cause):
     with pytest.raises(Refusal, match=cause):
         read(tmp_path, content)
+
+
+def test_only_a_file_that_is_not_unicode_gets_a_note(tmp_path, capsys):
+    read(tmp_path, CLEAN)
+    assert not capsys.readouterr().err
+    read(tmp_path, CLEAN.encode("cp1252"))
+    assert "read as Windows-1252" in capsys.readouterr().err
 
 
 def test_a_file_past_the_limit_is_refused(tmp_path):
@@ -147,5 +155,5 @@ def test_a_damaged_timestamp_is_of_our_times_or_refused(sound, data):
     rows = [Row(Table(Path("log.csv"), 1, ["time"], ","), 2, [])]
     assert unix_times(rows, [sound], "time")[0] == pytest.approx(1743429909, abs=86400)
     with suppress(Refusal):
-        (moment,) = unix_times(rows, [decode(data.draw(damaged(sound)))], "time")
+        (moment,) = unix_times(rows, [decode(data.draw(damaged(sound)))[0]], "time")
         assert 9e8 < moment < 1e10

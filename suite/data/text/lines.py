@@ -8,15 +8,10 @@ from typing import IO
 
 from suite.core.errors import Refusal
 from suite.data.files import tree
+from suite.tables.text import marked_encoding
 
 MAX_LINE_CHARS = 1_000_000
 _CHUNK_BYTES = 2**20
-_BYTE_ORDER_MARKS = {  # UTF-32's begins like UTF-16's, so it comes first
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-}
 _OTHER_FORMATS = {
     rb"BZh\d1AY": "a bzip2",
     rb"\xfd7zXZ": "an xz",
@@ -75,21 +70,20 @@ def _decoded_chunks(name: str, stream: IO[bytes]) -> Iterator[str]:
             return stream.read(_CHUNK_BYTES)
 
     chunk = read()
-    decoder = codecs.getincrementaldecoder(_encoding(name, chunk))()
+    _refuse_other_formats(name, chunk)
+    decoder = codecs.getincrementaldecoder(marked_encoding(chunk))()
     while chunk:
         yield decoder.decode(chunk)
         chunk = read()
     yield decoder.decode(b"", final=True)
 
 
-def _encoding(name: str, start: bytes) -> str:
+def _refuse_other_formats(name: str, start: bytes) -> None:
     for signature, kind in _OTHER_FORMATS.items():
         if re.match(signature, start):
             raise Refusal(
                 f"{name} is {kind} file. Unpack or export it as plain text, or gzip that."
             )
-    marked = (encoding for mark, encoding in _BYTE_ORDER_MARKS.items() if start.startswith(mark))
-    return next(marked, "utf-8")
 
 
 def _checked(name: str, number: int, line: str) -> str:
