@@ -63,6 +63,12 @@ for _kernel in (
     _FORMULAS[getattr(_aten, f"_scaled_dot_product_{_kernel}_backward")] = _attention_backward
 
 
+def flops_of(function: Any, args: Any, kwargs: dict[str, Any], output: Any) -> int:
+    """Of one dispatched operation; 0 if it is no convolution or matrix product."""
+    formula = _FORMULAS.get(getattr(function, "_overloadpacket", None))
+    return int(formula(*args, **kwargs, out_val=output)) if formula else 0
+
+
 class FlopsByType(TorchDispatchMode):
     """While it is entered, adds up FLOPs under the name of the type that they are computed in."""
 
@@ -74,7 +80,6 @@ class FlopsByType(TorchDispatchMode):
         self, function: Any, _types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
         output = function(*args, **(kwargs or {}))
-        if formula := _FORMULAS.get(getattr(function, "_overloadpacket", None)):
-            dtype = str(args[0].dtype).removeprefix("torch.")
-            self.counts[dtype] += formula(*args, **(kwargs or {}), out_val=output)
+        if flops := flops_of(function, args, kwargs or {}, output):
+            self.counts[str(args[0].dtype).removeprefix("torch.")] += flops
         return output
