@@ -38,6 +38,7 @@ reruns: null
 target: null
 max_time: null
 profile: false
+save: false
 experiment: suite
 
 resume: false

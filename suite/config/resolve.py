@@ -15,7 +15,7 @@ _SYNTHETIC_MAX_TIME_S = 60.0
 # These keys become the spec's fields of the same names.
 _AS_TYPED = (
     *("devices", "nodes", "scaling", "strategy", "isa", "system", "memory_limit_gb", "layout"),
-    *("threads", "kernels", "seed", "reruns", "profile", "experiment", "resume"),
+    *("threads", "kernels", "seed", "reruns", "profile", "save", "experiment", "resume"),
 )
 
 

@@ -114,6 +114,7 @@ class Config(v.Table):
     )
     max_time: v.Seconds | None = None
     profile: v.Flag
+    save: v.Flag
     experiment: v.Label
     resume: v.Flag
     checkpoint_every: v.Seconds | None = None

@@ -69,6 +69,7 @@ class Fields(Found, Link, total=False):
     stop: str
     peak_memory_gb: float
     host_memory_gb: float
+    weights_bytes: int
     status: str
     reason: str
     rank: int | None

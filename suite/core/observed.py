@@ -90,6 +90,7 @@ class Observed(Found, Link, total=False):
     energy_detail: dict[str, str]
     energy_scope: str
 
+    weights_bytes: int  # of the artifacts that save=true has kept
     request_id: str
     resumed_at_steps: list[int]
     recovered: bool

@@ -114,6 +114,12 @@ class Trainer(Protocol):
     def restore(self, state: Mapping[str, "Array"]) -> None:
         """Takes back a `state` of the same trial and process. Called between steps, after `reset`."""
 
+    def save(self, directory: Path | None) -> None:
+        """Writes the trained weights in the framework's own form, once the clock has stopped.
+
+        Every process calls it between steps, and only the first has a `directory`.
+        """
+
     def observe(self) -> Found:
         """What really ran. Called after the throw-away steps and before `reset`."""
 

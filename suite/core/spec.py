@@ -77,6 +77,7 @@ class TrialSpec:
     kernels: str = "tuned"  # or stock: the framework's CPU kernels, without ours
     tuning: Tuning = field(default_factory=Tuning)
     reruns: int | None = None  # of a disturbed trial in a sweep; None: SUITE_RERUNS, or else 2
+    save: bool = False  # keeps the trained weights with the run
 
     @property
     def ranks(self) -> int:

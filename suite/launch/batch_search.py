@@ -96,6 +96,7 @@ def _probe(spec: TrialSpec, nodes: Nodes, batch_size: int) -> float | None:
         energy=energy,
         target=None,
         profile=False,
+        save=False,
     )
     with Worker(spec, nodes) as worker:
         worker.wait_until_ready()

@@ -59,7 +59,7 @@ def check_nodes_agree(spec: TrialSpec, nodes: Nodes) -> None:
         "device": spec.found_device.name,
         **{key: value for key, value in asdict(requested(spec)).items() if key != "name"},
         **{f"protocol.{key}": value for key, value in asdict(spec.protocol).items()},
-        **{"compile": spec.compiles, "profile": spec.profile, "system": None},
+        **{"compile": spec.compiles, "profile": spec.profile, "save": spec.save, "system": None},
         "batch_size=auto": str(spec.batch_search),
         "accumulate=auto": spec.accumulate_to_fit,
         "reruns": spec.reruns,

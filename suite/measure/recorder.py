@@ -8,7 +8,7 @@ from contextlib import closing
 from typing import Any
 
 from suite.core.errors import Lost
-from suite.core.events import Event, EventWriter
+from suite.core.events import Event, EventWriter, Fields
 from suite.core.protocols import Feed, Score, Step, Task, Trainer, Work
 from suite.core.schedule import learning_rate
 from suite.core.spec import TrialSpec
@@ -16,6 +16,7 @@ from suite.measure.checkpoints import Checkpoints
 from suite.measure.memory import peak_resident_gb
 from suite.measure.position import Position
 from suite.measure.rehearsal import rehearse
+from suite.measure.saving import save_weights
 from suite.measure.stopping import TERMINATED, Stopping
 
 EXPLODED_LOSS_FACTOR = 100  # times the loss of the untrained network
@@ -48,6 +49,7 @@ class Recorder:
         self._clock_zero = 0.0  # when the clock would have started, had it never stood still
         self._stop: str | None = None
         self._got_sigterm = False
+        self._at_saving: Fields = {}
 
     def run(self) -> None:
         """Trains to the protocol's end. Raises Lost after a SIGTERM, once a checkpoint is written."""
@@ -63,13 +65,22 @@ class Recorder:
             raise RuntimeError("The trainer stopped before the recorder did.")
         if self._position.best_quality is not None:
             self._tasks[-1].save_artifacts(self._events.path.parent)
+        self._events.emit("finished", **(self._at_saving or self._end()))
+
+    def _end(self) -> Fields:
         on_device, on_host = self._trainer.device_memory_gb(), peak_resident_gb()
-        self._events.emit(
-            "finished",
-            stop=self._stop,
-            peak_memory_gb=on_host if on_device is None else on_device,
-            host_memory_gb=on_host,
-        )
+        return {
+            "stop": str(self._stop),
+            "peak_memory_gb": on_host if on_device is None else on_device,
+            "host_memory_gb": on_host,
+        }
+
+    def _save(self) -> None:
+        """The peaks are read first, because the copies that saving makes are no part of training."""
+        self._at_saving = self._end()
+        size = save_weights(self._trainer, self._events.path.parent, self._spec.processes)
+        # The others wait here, since a rank that ends long before the first counts as a fault.
+        self._at_saving["weights_bytes"] = sum(self._of_all_processes(size))
 
     def _steps(self) -> Iterator[Step]:
         loss = yield from rehearse(self._spec, self._trainer, self._tasks, self._events)
@@ -96,6 +107,8 @@ class Recorder:
                 if stopping.ends_trial(stop):
                     self._stop = stop
                     self._mark_edge()
+                    if self._spec.save and stop not in (TERMINATED, "diverged"):
+                        self._save()
                     if self._spec.profile and stop != TERMINATED:
                         yield from self._trace(feed)
                     return

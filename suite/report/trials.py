@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from suite.analysis.axes import grouped, text_of
 from suite.core.metrics import ENERGY, METRICS, SPEED
+from suite.core.paths import WEIGHTS_FOLDER
 from suite.core.quality import Metric
 from suite.core.result import Result
 from suite.core.text import printable
@@ -43,6 +44,9 @@ def summary(result: Result) -> str:
             f"{observed['compute_dtype']}, {'compiled' if result.compile else 'not compiled'}"
         )
         lines.append(("Ran on", device))
+    if weights_bytes := observed.get("weights_bytes"):
+        size = f"{number(weights_bytes / 2**20)} MB"
+        lines.append(("Weights", f"{size} in the run's artifact {WEIGHTS_FOLDER}/, off the clock"))
     if "checkpoint_s" in metrics:
         lines.append(("Checkpoints", f"{duration(metrics['checkpoint_s'])}, off the clock"))
     lines += [("Warning", f"{warning.code}: {warning.message}") for warning in result.warnings]

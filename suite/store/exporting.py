@@ -17,6 +17,7 @@ from typing import Any
 from suite import __version__
 from suite.core.errors import Refusal
 from suite.core.guardian import temporary_folder
+from suite.core.paths import WEIGHTS_FOLDER
 from suite.core.result import Result
 from suite.store import bundle, schema
 from suite.store.filters import Filters, matches
@@ -175,7 +176,12 @@ def _files(run: PortableRun, scrubber: Scrubber, notes: list[str]) -> Iterator[t
         yield "curves.json", _json(run.curves)
     with temporary_folder() as empty:
         folder = run.artifacts(empty) if run.artifacts else empty
-        for file in sorted(path for path in folder.rglob("*") if not path.is_dir()):
+        # A bundle is for sharing, and weights can give away the data that they were trained on.
+        if (weights := folder / WEIGHTS_FOLDER).is_dir():
+            notes.append(f"Left out the trained weights of run {run.name}: copy them by hand.")
+        private = {weights, weights.with_suffix(".draft")}  # a kill may have left the latter
+        shared = (path for path in folder.rglob("*") if private.isdisjoint(path.parents))
+        for file in sorted(path for path in shared if not path.is_dir()):
             name, data = scrubber.text(file.relative_to(folder).as_posix()), None
             if file.is_symlink() or not file.is_file() or not _fits(name):
                 cause = "it is not a plain file with a plain name"

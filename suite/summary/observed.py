@@ -59,6 +59,8 @@ def observed_in(timeline: Timeline) -> Observed:
     if search := timeline.event("batch_search"):
         observed["batch_search"] = _payload(search)
     observed |= _payload(timeline.event("linked"))
+    if weights_bytes := timeline.event("finished").get("weights_bytes"):
+        observed["weights_bytes"] = weights_bytes
     if spec.request_id:
         observed["request_id"] = spec.request_id
     if timeline.resumptions:

@@ -15,11 +15,16 @@ from tests.support.specs import CPU
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 VOCABULARY = 37
+SMALL = "recipe: {sequence_length: 8, batch_size: 2}"
 NETS = """
 from transformers import AutoModelForCausalLM
 
 def pretrained(folder):
     return AutoModelForCausalLM.from_pretrained(folder)
+
+def adapted(folder):
+    from peft import LoraConfig, get_peft_model
+    return get_peft_model(pretrained(folder), LoraConfig(r=2, target_modules="all-linear"))
 """
 
 
@@ -30,9 +35,9 @@ def spec_of(mine, tmp_path):
     words = models.WordLevel({f"w{number}": number for number in range(VOCABULARY)}, "w0")
     Tokenizer(words).save(str(base / "tokenizer.json"))
 
-    def make(*overrides, task="causal_lm", rest="recipe: {sequence_length: 8, batch_size: 2}"):
+    def make(*overrides, task="causal_lm", net="pretrained", rest=SMALL):
         model = (
-            f"task: {task}\ndataset: synthetic\nnets: {{lightning: 'hub_nets:pretrained'}}\n"
+            f"task: {task}\ndataset: synthetic\nnets: {{lightning: 'hub_nets:{net}'}}\n"
             f"architecture: {{folder: {base}}}\noptions: {{tokenizer: {{path: {base}}}}}\n{rest}"
         )
         write(mine, {"hub_nets.py": NETS, "model/own.yaml": model})
@@ -64,6 +69,23 @@ def test_a_model_stored_in_bf16_trains_float32_weights_in_the_requested_precisio
     assert {weight.dtype for weight in model.parameters()} == {torch.float32}
     assert model.lm_head.weight is model.model.embed_tokens.weight
     assert not departures(result)
+
+
+@pytest.mark.parametrize("net", ["pretrained", "adapted"])
+def test_its_own_library_loads_what_is_saved(spec_of, stored_in_bf16, tmp_path, net):
+    from peft import PeftModel
+    from transformers import AutoModelForCausalLM
+
+    trainer, *_ = trained(spec_of("save=true", net=net), tmp_path)
+    base = AutoModelForCausalLM.from_pretrained(tmp_path / "base", dtype=torch.float32)
+    ids = torch.arange(8)[None]
+    untrained = base(ids).logits
+    if net == "adapted":
+        loaded = PeftModel.from_pretrained(base, tmp_path / "weights")
+    else:
+        loaded = AutoModelForCausalLM.from_pretrained(tmp_path / "weights")
+    torch.testing.assert_close(loaded(ids).logits, trainer.net(ids))
+    assert not torch.allclose(loaded(ids).logits, untrained)
 
 
 def test_only_frozen_matrices_in_the_type_of_the_step_stay_narrow():

@@ -237,3 +237,14 @@ def test_rebuilds_come_at_growing_gaps(monkeypatch):
     monkeypatch.setattr(trainer.learner.tables, "rebuild", noted)
     train(trainer, 12)
     assert steps == [0, 3, 9]
+
+
+def test_the_pytorch_network_loads_the_weights_that_it_saves(tmp_path):
+    from safetensors.torch import load_model
+
+    from suite.trainers.lightning.trainer import build_net
+
+    trainer, net = trainer_for(*HASHED), build_net(small_spec("framework=lightning"))
+    trainer.save(tmp_path)
+    load_model(net, tmp_path / "model.safetensors")
+    assert_same({name: w.numpy() for name, w in net.state_dict().items()}, trainer.net.arrays())

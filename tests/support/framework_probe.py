@@ -18,6 +18,7 @@ from suite.core.protocols import Step
 from suite.core.schedule import learning_rate
 from suite.core.spec import TrialSpec
 from tests.support.fake_trainer import FakeClock, record, then_forever
+from tests.support.saved import saved_and_loaded
 
 
 def logits_of(trainer, framework):
@@ -86,6 +87,8 @@ def contract(trainer, spec, has_operations):
             seen["operations"] = operations(trainer, spec, batch)
         seen["flops"], seen["flops_as_run"] = trainer.flops_per_sample()
         seen["observed"] = trainer.observe()
+        if not is_full_size:
+            seen["saved"] = saved_and_loaded(trainer, spec)
 
     trainer.fit(steps())
     return seen

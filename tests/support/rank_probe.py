@@ -9,6 +9,7 @@ from suite.core.imports import load
 from suite.core.protocols import Step
 from suite.core.ranks import process_number
 from suite.core.spec import TrialSpec
+from tests.support.saved import saved_and_loaded
 
 
 def trained(trainer, spec):
@@ -39,6 +40,7 @@ def trained(trainer, spec):
             seen["shares"] = [(share.device[-5:], len(share)) for share in batch.images.values]
             step = trainer._train_step.get_concrete_function((batch, trainer._inputs.rate(0.0)))
             seen["step_operations"] = {op.type for op in step.graph.get_operations()}
+        seen["saved"] = saved_and_loaded(trainer, spec)
 
     trainer.fit(steps())
     return seen

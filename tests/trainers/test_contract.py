@@ -82,6 +82,12 @@ def test_its_smallest_form_trains_alike_on_each_framework(seen, name):
         assert distance(other["updated"], first["updated"], without_key_biases(start)) < 0.05
 
 
+@pytest.mark.parametrize("name", [in_its_tier(name) for name in MODELS])
+def test_its_framework_loads_the_trained_weights_that_it_saves(seen, name):
+    for each in seen(name):
+        np.testing.assert_equal(*each["saved"])
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("name", PUBLISHED)
 def test_at_full_size_it_has_its_published_parameters_and_takes_steps(tmp_path, name):

@@ -170,6 +170,14 @@ def test_ranks_with_batch_norm_evaluate_one_and_the_same_network(seen, strategy)
     assert ranks[0]["flops"] == one["flops"]
 
 
+@pytest.mark.system
+@pytest.mark.parametrize("strategy", STRATEGIES)
+def test_the_first_rank_saves_the_whole_network_that_every_rank_has(seen, strategy):
+    _, ranks = seen(strategy, "batch_norm")
+    for rank in ranks:
+        np.testing.assert_equal(rank["saved"][0], ranks[0]["saved"][1])
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("framework", ["lightning", "keras"])
 def test_every_task_trains_on_two_ranks(tmp_path, framework):

@@ -161,6 +161,10 @@ class OwnTrainer(KerasTrainer):
             )
         self._objective.reset()
 
+    def _saved_net(self) -> keras.Model:
+        net = super()._saved_net()
+        return net.net if isinstance(net, Scores) else net
+
     def observe(self) -> Found:
         outputs = self.net.width if isinstance(self.net, Scores) else None
         observed, spec = super().observe(), self._spec

@@ -39,7 +39,7 @@ from suite.trainers.keras.objectives.base import BaseObjective
 from suite.trainers.keras.optim import zero_state
 from suite.trainers.keras.parallel import Peers, strategy_for, transport_of
 from suite.trainers.keras.state import restore, state_of
-from suite.trainers.keras.weights import load_weights, weight_shapes
+from suite.trainers.keras.weights import WEIGHTS_FILE, load_weights, weight_shapes
 from suite.trainers.tuning import choosing_kernels
 
 
@@ -165,6 +165,15 @@ class KerasTrainer:
 
     def restore(self, state: State) -> None:
         restore(state, self.module)
+
+    def save(self, directory: Path | None) -> None:
+        if self.module.is_distributed:
+            self._peers.average_statistics()
+        if directory:
+            self._saved_net().save_weights(directory / WEIGHTS_FILE)
+
+    def _saved_net(self) -> keras.Model:
+        return self._objective.saved_net()
 
     def observe(self) -> Found:
         # PyTorch keeps these as buffers, which published parameter counts leave out.

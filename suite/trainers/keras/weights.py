@@ -12,6 +12,7 @@ import numpy as np
 
 from suite.data.splits import Array
 
+WEIGHTS_FILE = "model.weights.h5"  # what save=true keeps
 _NAMES = {
     "kernel": "weight",
     "embeddings": "weight",

@@ -83,6 +83,9 @@ class OwnTrainer(LightningTrainer):
         own.set_host_random_state(state["own/random"])
         super().restore(state)
 
+    def _saved_net(self) -> torch.nn.Module:
+        return bare(super()._saved_net())
+
     def observe(self) -> Found:
         observed, objective = super().observe(), self._objective
         if observed["layout"] and objective.layout != torch.channels_last:

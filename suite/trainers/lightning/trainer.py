@@ -31,6 +31,7 @@ from suite.trainers.lightning.module import Module
 from suite.trainers.lightning.objectives.base import BaseObjective
 from suite.trainers.lightning.optim import step_kind, zero_state
 from suite.trainers.lightning.parallel import Peers, is_sharded, strategy_for, whole_weights
+from suite.trainers.lightning.saving import save_network
 from suite.trainers.lightning.state import restore, state_of
 from suite.trainers.lightning.weights import load_weights, weight_shapes
 from suite.trainers.tuning import check_tuning, choosing_kernels
@@ -191,6 +192,14 @@ class LightningTrainer:
 
     def restore(self, state: State) -> None:
         restore(state, self._objective, self._trainer.optimizers, self._scaler, self._device)
+
+    def save(self, directory: Path | None) -> None:
+        if self._spec.ranks > 1:
+            self._peers.average_statistics()
+        save_network(self._saved_net(), directory)
+
+    def _saved_net(self) -> torch.nn.Module:
+        return self._objective.saved_net()
 
     def observe(self) -> Found:
         parameters = list(self.net.parameters())

@@ -11,6 +11,7 @@ from typing import Any
 
 import numba
 import numpy as np
+from safetensors.numpy import save_file
 
 from suite.core.imports import load
 from suite.core.observed import Found
@@ -89,6 +90,11 @@ class SlideTrainer:
         check_fits(state, "", {name: array.shape for name, array in own.items()})
         for name, array in own.items():
             array[...] = state[name]
+
+    def save(self, directory: Path | None) -> None:
+        """Under the PyTorch network's names."""
+        if directory:
+            save_file(self.net.arrays(), directory / "model.safetensors")
 
     def observe(self) -> Found:
         params = sum(weight.size for weight in self.net.arrays().values())

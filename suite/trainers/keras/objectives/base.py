@@ -99,6 +99,10 @@ class BaseObjective:
         gradients = tape.gradient(loss, self.trained_variables()[0])
         return [loss, *(tf.convert_to_tensor(g) for g in gradients if g is not None)]
 
+    def saved_net(self) -> keras.Model:
+        """The network whose weights `save=true` keeps."""
+        return self.net
+
     def tune_for_cpu(self) -> None:
         """Swaps in kernels that give the same results sooner."""
 

@@ -44,6 +44,9 @@ class Objective(GenerationObjective):
         for average, weight in self._pairs:
             average.assign(weight.numpy())
 
+    def saved_net(self) -> keras.Model:
+        return self.average
+
     def predict(self, batch: Tensors) -> Tensors:
         draws, steps = batch["draws"], self.spec.recipe.options["sampling_steps"]
         times, factors = map(tf.constant, sampling_plan(self.spec.recipe.options))

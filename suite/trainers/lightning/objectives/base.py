@@ -69,6 +69,10 @@ class BaseObjective(torch.nn.Module):
         """Called again with the identity if compiling fails."""
         self.forward_loss = compiler(self.loss)
 
+    def saved_net(self) -> torch.nn.Module:
+        """The network whose weights `save=true` keeps."""
+        return self.net
+
     def tune_for_cpu(self) -> None:
         """Swaps in kernels that give the same results sooner."""
 

@@ -55,6 +55,9 @@ class Objective(GenerationObjective):
         self._updates, self._pairs = 0, None
         self.average.load_state_dict(self.net.state_dict())
 
+    def saved_net(self) -> torch.nn.Module:
+        return self.average
+
     def get_extra_state(self) -> int:
         return self._updates
 

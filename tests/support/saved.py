@@ -1,0 +1,27 @@
+"""Saves a trainer's weights, and loads them as a user of its framework would."""
+
+import tempfile
+from pathlib import Path
+
+from suite.core.imports import load
+from suite.core.ranks import process_number
+
+
+def saved_and_loaded(trainer, spec):
+    """The weights that were trained, and those that came back; on later ranks, none come back."""
+    export = load(f"suite.trainers.{spec.framework}.weights:export_weights")
+    with tempfile.TemporaryDirectory() as folder:
+        trainer.save(None if process_number() else Path(folder))
+        net = trainer.module.objective.saved_net()
+        trained = export(net)
+        if process_number():
+            return trained, None
+        if spec.framework == "keras":
+            trainer.reset()
+            net.load_weights(Path(folder, "model.weights.h5"))
+            return trained, export(net)
+        import torch
+
+        state = torch.load(Path(folder, "model.pt"))
+        assert state.keys() == net.state_dict().keys()
+        return trained, {name: state[name].numpy() for name in trained}
