@@ -20,12 +20,13 @@ from suite.analysis.score import scoreboard
 from suite.commands.check import check_store
 from suite.commands.decision import read_results
 from suite.core.errors import Refusal, suggestion
+from suite.core.money import USD, public_name
 from suite.core.result import Result
 from suite.cost.assumptions import ASSUMPTIONS
 from suite.cost.costs import MOST_WORK, Job, costs_of, stated_cost
-from suite.cost.pricing import load_prices
+from suite.cost.pricing import load_terms
 from suite.cost.terms import Terms
-from suite.cost.values import read_figure
+from suite.cost.values import currency_in
 from suite.outbox.reading import stored_results
 from suite.report import records
 from suite.store.filters import Filters, parse_filters
@@ -34,6 +35,7 @@ from suite.store.location import Location
 __all__ = ["Refusal", "break_even", "check", "compare", "cost", "runs", "scaling", "scores"]
 
 _Path = str | Path
+_Rates = str | Sequence[str]
 _PriceFiles = _Path | Sequence[_Path] | None
 
 
@@ -51,11 +53,13 @@ def compare(
     view: str = "equal",
     prices: _PriceFiles = None,
     spot: bool = False,
+    currency: str | None = None,
+    exchange: _Rates = (),
     store: _Path | None = None,
     **filters: Any,
 ) -> pd.DataFrame:
     """One row a cell, with its figures and its ratios to the baseline. `view`: equal or best."""
-    quotes = load_prices(_paths(prices), spot=spot)
+    quotes = _terms(prices, spot, currency, exchange).prices
     comparison = comparing.compare(_results(store, filters), by, _name(baseline), quotes)
     return _frame(records.comparison_records(comparison, view))
 
@@ -80,11 +84,13 @@ def break_even(
     *,
     prices: _PriceFiles = None,
     spot: bool = False,
+    currency: str | None = None,
+    exchange: _Rates = (),
     store: _Path | None = None,
     **filters: Any,
 ) -> pd.DataFrame:
     """One row for each pair of machines, direction of growth and measure: time, energy or cost."""
-    axis, quotes = machine_axis(by), load_prices(_paths(prices), spot=spot)
+    axis, quotes = machine_axis(by), _terms(prices, spot, currency, exchange).prices
     comparison = comparing.compare(_results(store, filters), axis, _name(baseline), quotes)
     return _frame(records.break_even_records(duels(comparison)))
 
@@ -117,6 +123,8 @@ def cost(
     rent_instead: str | None = None,
     prices: _PriceFiles = None,
     spot: bool = False,
+    currency: str | None = None,
+    exchange: _Rates = (),
     store: _Path | None = None,
     **filters: Any,
 ) -> pd.DataFrame:
@@ -124,7 +132,7 @@ def cost(
 
     Assumptions that describe a whole machine are judged without any run, unless runs are asked for.
     """
-    terms = Terms(load_prices(_paths(prices), spot=spot), _assumed(assumptions or {}))
+    terms = _terms(prices, spot, currency, exchange, assumptions)
     job = _job(samples, tokens)
     if terms.describe_a_machine and not (filters or store or job or rent_instead):
         costs = [stated_cost(terms)]
@@ -133,10 +141,30 @@ def cost(
     return _frame([records.cost_record(each) for each in costs])
 
 
-def _assumed(given: Mapping[str, float | str]) -> dict[str, float]:
-    for name in given.keys() - ASSUMPTIONS.keys():
-        raise Refusal(f"There is no assumption '{name}'. {suggestion(name, ASSUMPTIONS)}")
-    return {name: read_figure(name, str(value), name) for name, value in given.items()}
+def _terms(
+    prices: _PriceFiles,
+    spot: bool,
+    currency: str | None,
+    exchange: _Rates,
+    assumptions: Mapping[str, float | str] | None = None,
+) -> Terms:
+    paths = [prices] if isinstance(prices, str | Path) else prices
+    rates = [exchange] if isinstance(exchange, str) else exchange
+    typed = dict(_assumed(key, str(value)) for key, value in (assumptions or {}).items())
+    return load_terms(typed, paths, spot=spot, currency=currency, rates=rates)
+
+
+def _assumed(key: str, text: str) -> tuple[str, str]:
+    """The assumption's own name, and its value as a flag would have it, with the key's currency."""
+    if key in ASSUMPTIONS:
+        return key, text
+    for code in filter(None, map(currency_in, key.upper().split("_"))):
+        if name := next((n for n in ASSUMPTIONS if public_name(n, code) == key), None):
+            if currency_in(text) not in (None, code):
+                raise Refusal(f"{key} is in {code}, and '{text}' is not. Correct one.")
+            return name, text if currency_in(text) else f"{text} {code}"
+    names = [public_name(name, USD) for name in ASSUMPTIONS]
+    raise Refusal(f"There is no assumption '{key}'. {suggestion(key, names)}")
 
 
 def _job(samples: float | None, tokens: float | None) -> Job | None:
@@ -168,10 +196,6 @@ def _run_record(result: Result) -> records.Record:
 
 def _name(baseline: object) -> str | None:
     return None if baseline is None else text_of(baseline)
-
-
-def _paths(prices: _PriceFiles) -> Sequence[_Path] | None:
-    return [prices] if isinstance(prices, str | Path) else prices
 
 
 def _location(store: _Path | None) -> Location:

@@ -12,6 +12,7 @@ from suite.analysis.machines import tell_apart
 from suite.analysis.rent import SECONDS_PER_HOUR, HourlyPrice, Rents
 from suite.analysis.statistics import ENDLESS, Estimate, mean, trimmed_mean
 from suite.core.metrics import ENERGY, FIGURES, METRICS, RENT
+from suite.core.money import USD
 from suite.core.result import Result
 from suite.core.units import duration
 
@@ -26,6 +27,7 @@ class Cell:
     labels: Labels
     results: list[Result]  # oldest first, ranked or not
     price: HourlyPrice | None = None
+    currency: str = USD  # of its price and of the figures that follow from it
 
     @cached_property
     def left_out(self) -> list[Exclusion]:
@@ -77,10 +79,10 @@ class Cell:
                 found[name] = mean([r.metrics[name] for r in self.ranked if name in r.metrics])
             elif name not in TIMES and times and (values := self._by_attempt(name)):
                 found[name] = trimmed_mean(values, ranked_by=times)
-        if self.price and self.price.usd_per_hour:
-            found["usd_to_accuracy"] = trimmed_mean([self.price.cost_usd(s) for s in times])
+        if self.price and self.price.cost_per_hour:
+            found["cost_to_accuracy"] = trimmed_mean([self.price.billed(s) for s in times])
             if rate := found["throughput"]:
-                found["samples_per_usd"] = rate.times(SECONDS_PER_HOUR / self.price.usd_per_hour)
+                found["samples_per_cost"] = rate.times(SECONDS_PER_HOUR / self.price.cost_per_hour)
         is_sure = {ENERGY: self.can_decide("energy"), RENT: self.can_decide("cost")}
         return {
             name: estimate
@@ -213,8 +215,9 @@ def cells_of(
             home = _only_sibling(labels, whole[_known_early(labels)].values()) or labels
         key = number if home["publisher"] else tuple(home.values())
         pooled.setdefault(key, (home, []))[1].append(result)
+    currency = prices.currency if prices else USD
     cells = [
-        Cell(labels, runs, prices.hourly(_best_described(runs)) if prices else None)
+        Cell(labels, runs, prices.hourly(_best_described(runs)) if prices else None, currency)
         for labels, runs in pooled.values()
     ]
     order = {id(result): number for number, (_, result) in enumerate(labelled)}

@@ -13,7 +13,7 @@ COMPARED = tuple(name for name, kind in FIGURES.items() if kind.topic)
 MEASURES = {
     "time": ("time_to_accuracy_s", "throughput"),
     "energy": ("energy_to_accuracy_kwh", "samples_per_joule"),
-    "cost": ("usd_to_accuracy", "samples_per_usd"),
+    "cost": ("cost_to_accuracy", "samples_per_cost"),
 }
 NO_CLEAR_DIFFERENCE = "no clear difference"
 SPREAD_UNKNOWN = "spread unknown"

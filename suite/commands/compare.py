@@ -11,11 +11,11 @@ from suite.commands.decision import (
     note_unused_quotes,
     read_axis,
     read_filters,
+    read_prices,
     read_results,
 )
 from suite.core.errors import Refusal
 from suite.core.result import Result
-from suite.cost.pricing import load_prices
 from suite.report.records import break_even_records, comparison_json
 from suite.report.render.terminal import terminal_text
 from suite.report.table import print_json
@@ -54,7 +54,7 @@ def main(arguments: list[str]) -> int:
             )
         by = machine_axis(by)
     filters, location = read_filters(options)
-    prices = load_prices(options.prices, spot=options.spot)
+    prices = read_prices(options)
     results = read_results(filters, location)
     if not results and not options.json:
         print(no_runs(filters, location))

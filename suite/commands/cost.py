@@ -1,4 +1,4 @@
-"""Cost per finished training, and buying against renting. Money is in US dollars."""
+"""Cost per finished training, and buying against renting."""
 
 import argparse
 import re

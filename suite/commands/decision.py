@@ -11,14 +11,13 @@ from suite.core.result import Result
 from suite.core.text import note, some
 from suite.cost.assumptions import ASSUMPTIONS
 from suite.cost.prices import Prices
-from suite.cost.pricing import load_prices
+from suite.cost.pricing import load_prices, load_terms
 from suite.cost.terms import Terms
-from suite.cost.values import read_figure
 from suite.outbox.reading import stored_results
 from suite.store.filters import Filters, matches, parse_filters
 from suite.store.location import Location
 
-_METAVARS = {"usd": "USD", "share": "SHARE", "kW": "KW", "s": "TIME"}
+_METAVARS = {"money": "AMOUNT", "share": "SHARE", "kW": "KW", "s": "TIME"}
 
 
 def read_results(filters: Filters, location: Location) -> list[Result]:
@@ -61,14 +60,29 @@ def read_axis(options: argparse.Namespace) -> tuple[str | None, dict[str, float]
 
 
 def add_prices(parser: Parser) -> None:
-    """--prices and --spot."""
+    """--prices, --spot, --currency and --exchange."""
     parser.add_argument(
         "--prices",
         action="append",
         metavar="FILE",
-        help="your quotes, in YAML or CSV (default: SUITE_PRICES); they win over the default table",
+        help="your quotes, in YAML, CSV or Excel (default: SUITE_PRICES); they win over the default table",
     )
     parser.add_argument("--spot", action="store_true", help="use spot prices where there are any")
+    parser.add_argument("--currency", metavar="CODE", help="of the results (default: your quotes')")
+    parser.add_argument(
+        "--exchange",
+        action="append",
+        default=[],
+        metavar="RATE",
+        help="such as EUR=1.08USD; needed where currencies are mixed",
+    )
+
+
+def read_prices(options: argparse.Namespace) -> Prices:
+    """The quotes that the options of `add_prices` name, in one currency."""
+    return load_prices(
+        options.prices, spot=options.spot, currency=options.currency, rates=options.exchange
+    )
 
 
 def add_terms(parser: Parser) -> None:
@@ -83,16 +97,10 @@ def add_terms(parser: Parser) -> None:
 
 def read_terms(options: argparse.Namespace) -> Terms:
     """Refuses flags that contradict each other."""
-    flags = {
-        name: read_figure(name, text, each.flag)
-        for name, each in ASSUMPTIONS.items()
-        if (text := getattr(options, name)) is not None
-    }
-    if "machine_usd" in flags and flags.keys() & {"card_usd", "host_usd"}:
-        raise Refusal("--buy covers the cards and their host. Drop --card-price and --host-price.")
-    if {"busy_kw", "host_kw"} <= flags.keys():
-        raise Refusal("--busy-kw covers the whole machine, host included. Drop --host-kw.")
-    return Terms(load_prices(options.prices, spot=options.spot), flags)
+    typed = {name: text for name in ASSUMPTIONS if (text := getattr(options, name)) is not None}
+    return load_terms(
+        typed, options.prices, spot=options.spot, currency=options.currency, rates=options.exchange
+    )
 
 
 def note_unused_quotes(prices: Prices, results: Sequence[Result]) -> None:

@@ -90,10 +90,12 @@ def _destination(options: argparse.Namespace) -> tuple[Path | None, str]:
 def _command(options: argparse.Namespace) -> str:
     """Without the store's address or any folder, which are no business of the report's readers."""
     words = ["suite", "report", *options.filters]
-    flags = {name: f"--{name}" for name in ("by", "baseline", "mix")}
+    flags = {name: f"--{name}" for name in ("by", "baseline", "mix", "currency")}
     for name, flag in (flags | {name: each.flag for name, each in ASSUMPTIONS.items()}).items():
         if (value := getattr(options, name)) is not None:
             words += [flag, value]
     for file in price_files(options.prices):
         words += ["--prices", file.name]
+    for rate in options.exchange:
+        words += ["--exchange", rate]
     return shlex.join(words + ["--spot"] * options.spot)

@@ -18,7 +18,7 @@ class MetricKind:
     """One row of the table. A metric with a `topic` is compared, in the table of that name."""
 
     label: str
-    unit: str  # of the stored number; "share" runs from 0 to 1
+    unit: str  # of the stored number; "share" runs from 0 to 1; "money" is the analysis's currency
     better: Literal["higher", "lower"] | None = None
     topic: str | None = None
     to_target: bool = False  # it ends at the target, so a run that misses it counts as infinite
@@ -60,6 +60,6 @@ METRICS = {
 # Of a set of repeats: also what only publishers state, and what follows from a price.
 FIGURES = METRICS | {
     "time_to_train_s": MetricKind("time to train", "s", "lower", SPEED, True),
-    "usd_to_accuracy": MetricKind("USD to target", "USD", "lower", RENT, True),
-    "samples_per_usd": MetricKind("samples/USD", "samples/USD", "higher", RENT),
+    "cost_to_accuracy": MetricKind("rent to target", "money", "lower", RENT, True),
+    "samples_per_cost": MetricKind("samples/money", "samples/money", "higher", RENT),
 }

@@ -25,7 +25,7 @@ class Job:
 
 
 MILLION_SAMPLES = Job(1e6, "samples")
-_GUESSABLE = ("machine_usd", "card_usd", "host_usd", "busy_kw")
+_GUESSABLE = ("machine_cost", "card_cost", "host_cost", "busy_kw")
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,8 @@ class Bill:
 
     time_s: Estimate
     energy_kwh: Estimate | None
-    rent_usd: Estimate | None
-    own_usd: Estimate | None
+    rent_cost: Estimate | None
+    own_cost: Estimate | None
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class BuyOrRent:
 
     settings: Settings
     missing: list[str]  # the assumptions without which there is no verdict: absent, or only guessed
-    own_usd_per_busy_hour: float | None = None  # known even where nobody rents the machine out
+    own_cost_per_busy_hour: float | None = None  # known even where nobody rents the machine out
     case: Case | None = None
     verdict: Verdict | None = None
 
@@ -59,6 +59,7 @@ class Cost:
     """Everything that one cell costs."""
 
     cell: Cell | None  # None for a case that rests on assumptions alone
+    currency: str
     hourly: HourlyPrice | None
     choice: BuyOrRent | None  # None when the cell has nothing to rank
     training: Bill | None = None
@@ -69,7 +70,7 @@ class Cost:
 
 def stated_cost(terms: Terms) -> Cost:
     """A case that the assumptions describe without any run."""
-    return Cost(None, terms.hourly(None), buy_or_rent(terms.settings(None), 1))
+    return Cost(None, terms.currency, terms.hourly(None), buy_or_rent(terms.settings(None), 1))
 
 
 def costs_of(
@@ -117,7 +118,7 @@ def _cost(
     rented: Cell | None = None,
 ) -> Cost:
     if not cell.ranked:
-        return Cost(cell, hourly, None, energy_label=cell.energy_label)
+        return Cost(cell, cell.currency, hourly, None, energy_label=cell.energy_label)
     if "billing_minimum_s" in settings and (length := _time_of(cell, job) or cell.time):
         settings.setdefault("job_s", Setting(length.value, "the job's own length", True))
     choice = buy_or_rent(settings, cell.first.devices or 1)
@@ -130,12 +131,12 @@ def _cost(
         if not (hourly and "rented_speed" in settings):
             return None
         there, speed = (rented, 1.0) if rented else (cell, settings["rented_speed"].value)
-        if work is None and speed == 1 and "usd_to_accuracy" in there.figures:  # billed run by run
-            return there.figures["usd_to_accuracy"]
+        if work is None and speed == 1 and "cost_to_accuracy" in there.figures:  # billed run by run
+            return there.figures["cost_to_accuracy"]
         if not (time := _time_of(there, work)):
             return None
         price = replace(hourly, billing_minimum_s=0) if work is MILLION_SAMPLES else hourly
-        return _scaled(time, price.cost_usd(time.value / speed) / time.value, hourly.is_default)
+        return _scaled(time, price.billed(time.value / speed) / time.value, hourly.is_default)
 
     def bill(work: Job | None) -> Bill | None:
         if not (time := _time_of(cell, work)):
@@ -143,13 +144,20 @@ def _cost(
         kwh = metered_energy(cell, work)
         if power and label != cell.energy_label:
             kwh = _scaled(time, power.value / SECONDS_PER_HOUR, power.is_guess)
-        per_s = (choice.own_usd_per_busy_hour or 0) / SECONDS_PER_HOUR
+        per_s = (choice.own_cost_per_busy_hour or 0) / SECONDS_PER_HOUR
         return Bill(
             time, kwh, rent(work), _scaled(time, per_s, choice.is_indicative) if per_s else None
         )
 
     return Cost(
-        cell, hourly, choice, bill(None), bill(MILLION_SAMPLES), bill(job) if job else None, label
+        cell,
+        cell.currency,
+        hourly,
+        choice,
+        bill(None),
+        bill(MILLION_SAMPLES),
+        bill(job) if job else None,
+        label,
     )
 
 
@@ -160,28 +168,28 @@ def _scaled(time: Estimate, per_s: float, is_guess: bool) -> Estimate:
 def buy_or_rent(settings: Settings, devices: int) -> BuyOrRent:
     """There is a verdict only where no figure that could turn it is absent or guessed."""
     values = {name: setting.value for name, setting in settings.items()}
-    if "card_usd" in values and "host_usd" in values:
-        values["machine_usd"] = values["card_usd"] * devices + values["host_usd"]
-    to_own = ["busy_kw"]
-    if "machine_usd" not in values:
-        parts = [name for name in ("card_usd", "host_usd") if name not in values]
-        to_own = [*(parts if len(parts) == 1 else ["machine_usd"]), *to_own]
+    if "card_cost" in values and "host_cost" in values:
+        values["machine_cost"] = values["card_cost"] * devices + values["host_cost"]
+    to_own = ["busy_kw", "cost_per_kwh"]
+    if "machine_cost" not in values:
+        parts = [name for name in ("card_cost", "host_cost") if name not in values]
+        to_own = [*(parts if len(parts) == 1 else ["machine_cost"]), *to_own]
     to_rent = [
-        "usd_per_hour",
+        "cost_per_hour",
         "rented_speed",
         *(["job_s"] if "billing_minimum_s" in values else []),
     ]
     missing = [name for name in (*to_own, *to_rent) if name not in values]
     can_own = set(missing).isdisjoint(to_own)
-    missing += [n for n in (*_GUESSABLE, "usd_per_hour") if n in settings and settings[n].is_guess]
+    missing += [n for n in (*_GUESSABLE, "cost_per_hour") if n in settings and settings[n].is_guess]
     if not can_own:
         return BuyOrRent(settings, missing)
     if values["idle_kw"] > values["busy_kw"]:
         idle, busy = (f"{values[n]:g} kW ({settings[n].source})" for n in ("idle_kw", "busy_kw"))
         raise Refusal(f"The idle power, {idle}, exceeds the busy power, {busy}. Correct one.")
-    values.setdefault("usd_per_hour", 0)
+    values.setdefault("cost_per_hour", 0)
     case = Case(**{each.name: values[each.name] for each in fields(Case) if each.name in values})
-    own = case.own_usd_per_busy_hour(case.utilisation)
+    own = case.own_cost_per_busy_hour(case.utilisation)
     verdict = None if missing else decide(case)
     turning = [flip.assumption for flip in verdict.flips] if verdict else []
     if settings["idle_kw"].is_guess and "idle_kw" in turning:

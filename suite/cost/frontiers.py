@@ -12,7 +12,7 @@ _SAME_WORK = ("model", "dataset", "data_fingerprint", "feed", "protocol", "targe
 
 @dataclass(frozen=True)
 class Place:
-    """One cell's time, and its rent in dollars or its energy in kWh."""
+    """One cell's time, and its rent or its energy in kWh."""
 
     cost: Cost
     time_s: Estimate
@@ -32,7 +32,7 @@ class Frontier:
 
 
 def frontiers(costs: Sequence[Cost], outlay: str) -> list[Frontier]:
-    """`outlay` is rent_usd or energy_kwh. Measured workloads come first."""
+    """`outlay` is rent_cost or energy_kwh. Measured workloads come first."""
     placed = [(basis, place) for cost in costs for basis, place in _placed(cost, outlay)]
     found = []
     for same in grouped(placed, lambda pair: (pair[0], *_work(pair[1].cost))):
@@ -53,7 +53,7 @@ def _placed(cost: Cost, outlay: str) -> list[tuple[str, Place]]:
     if not (cell := cost.cell):
         return []
     bill = cost.training if cell.attempts else cost.million_samples
-    measure, amount = "cost", bill and bill.rent_usd
+    measure, amount = "cost", bill and bill.rent_cost
     if outlay == "energy_kwh":
         measure, amount = "energy", metered_energy(cell, None if cell.attempts else MILLION_SAMPLES)
     if not (bill and amount and amount.value > 0):

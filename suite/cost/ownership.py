@@ -14,41 +14,41 @@ _TIE = 1e-9
 class Case:
     """A busy hour is an hour of the bought machine's work."""
 
-    machine_usd: float
+    machine_cost: float
     years: float
     resale_share: float
     busy_kw: float
     idle_kw: float
     pue: float
-    usd_per_kwh: float
-    upkeep_usd_per_year: float
+    cost_per_kwh: float
+    upkeep_cost_per_year: float
     utilisation: float
-    usd_per_hour: float
+    cost_per_hour: float
     rented_speed: float = 1.0
     billing_minimum_s: float = 0.0
     job_s: float | None = None  # on the bought machine; without it no job meets the minimum
 
     @property
-    def rent_usd_per_busy_hour(self) -> float:
+    def rent_cost_per_busy_hour(self) -> float:
         """Renting the work of one busy hour."""
         shortest = self.billing_minimum_s / self.job_s if self.job_s else 0.0
-        return self.usd_per_hour * max(1 / self.rented_speed, shortest)
+        return self.cost_per_hour * max(1 / self.rented_speed, shortest)
 
-    def running_usd_per_hour(self, utilisation: float) -> float:
+    def running_cost_per_hour(self, utilisation: float) -> float:
         kw = utilisation * self.busy_kw + (1 - utilisation) * self.idle_kw
-        return kw * self.pue * self.usd_per_kwh + self.upkeep_usd_per_year / HOURS_PER_YEAR
+        return kw * self.pue * self.cost_per_kwh + self.upkeep_cost_per_year / HOURS_PER_YEAR
 
-    def own_usd_per_hour(self, utilisation: float) -> float:
+    def own_cost_per_hour(self, utilisation: float) -> float:
         """Per hour of the calendar."""
-        depreciation = self.machine_usd * (1 - self.resale_share) / (self.years * HOURS_PER_YEAR)
-        return depreciation + self.running_usd_per_hour(utilisation)
+        depreciation = self.machine_cost * (1 - self.resale_share) / (self.years * HOURS_PER_YEAR)
+        return depreciation + self.running_cost_per_hour(utilisation)
 
-    def own_usd_per_busy_hour(self, utilisation: float) -> float:
-        return self.own_usd_per_hour(utilisation) / utilisation
+    def own_cost_per_busy_hour(self, utilisation: float) -> float:
+        return self.own_cost_per_hour(utilisation) / utilisation
 
-    def saving_usd_per_hour(self, utilisation: float) -> float:
+    def saving_cost_per_hour(self, utilisation: float) -> float:
         """What buying saves; linear in utilisation."""
-        return self.rent_usd_per_busy_hour * utilisation - self.own_usd_per_hour(utilisation)
+        return self.rent_cost_per_busy_hour * utilisation - self.own_cost_per_hour(utilisation)
 
 
 @dataclass(frozen=True)
@@ -66,16 +66,16 @@ class Verdict:
     cheaper: str  # buy, rent or neither
     break_even_utilisation: float | None  # None: buying never wins
     payback_month: int | None  # None: not within the lifetime
-    own_usd_per_busy_hour: float
-    rent_usd_per_busy_hour: float
-    own_lifetime_usd: float
-    rent_lifetime_usd: float
+    own_cost_per_busy_hour: float
+    rent_cost_per_busy_hour: float
+    own_lifetime_cost: float
+    rent_lifetime_cost: float
     flips: list[Flip]  # the smallest change first
 
 
 def decide(case: Case) -> Verdict:
     share, hours = case.utilisation, case.years * HOURS_PER_YEAR
-    own, rent = case.own_usd_per_busy_hour(share), case.rent_usd_per_busy_hour
+    own, rent = case.own_cost_per_busy_hour(share), case.rent_cost_per_busy_hour
     is_tie = math.isclose(own, rent, rel_tol=_TIE)
     cheaper = "neither" if is_tie else "buy" if own < rent else "rent"
     return Verdict(
@@ -91,8 +91,8 @@ def decide(case: Case) -> Verdict:
 
 
 def _break_even_utilisation(case: Case) -> float | None:
-    idle, busy = case.saving_usd_per_hour(0), case.saving_usd_per_hour(1)
-    if busy < -_TIE * case.rent_usd_per_busy_hour or busy <= idle:
+    idle, busy = case.saving_cost_per_hour(0), case.saving_cost_per_hour(1)
+    if busy < -_TIE * case.rent_cost_per_busy_hour or busy <= idle:
         return None
     return min(1.0, abs(idle) / (busy - idle))
 
@@ -100,10 +100,10 @@ def _break_even_utilisation(case: Case) -> float | None:
 def _payback_month(case: Case) -> int:
     """When the rent saved has repaid the purchase; at the latest, when the resale comes in."""
     share, last = case.utilisation, math.ceil(case.years * 12 - _TIE)
-    saved = case.rent_usd_per_busy_hour * share - case.running_usd_per_hour(share)
+    saved = case.rent_cost_per_busy_hour * share - case.running_cost_per_hour(share)
     if saved <= 0:
         return last
-    return max(1, min(last, math.ceil(case.machine_usd / (saved * _HOURS_PER_MONTH) - _TIE)))
+    return max(1, min(last, math.ceil(case.machine_cost / (saved * _HOURS_PER_MONTH) - _TIE)))
 
 
 def _flips(case: Case) -> list[Flip]:
@@ -111,7 +111,7 @@ def _flips(case: Case) -> list[Flip]:
 
     def saving(value: float, name: str) -> float:
         changed = replace(case, **{name: value})
-        return changed.saving_usd_per_hour(changed.utilisation)
+        return changed.saving_cost_per_hour(changed.utilisation)
 
     found = []
     for name, limits in ASSUMPTIONS.items():
@@ -130,6 +130,6 @@ def crossing_curve(case: Case) -> list[tuple[float, float, float]]:
     """Utilisation, and the lifetime cost of buying and of renting. Both are straight lines."""
     hours = case.years * HOURS_PER_YEAR
     return [
-        (share, case.own_usd_per_hour(share) * hours, case.rent_usd_per_busy_hour * share * hours)
+        (share, case.own_cost_per_hour(share) * hours, case.rent_cost_per_busy_hour * share * hours)
         for share in (step / 20 for step in range(21))
     ]

@@ -7,7 +7,8 @@ from typing import Any
 import yaml
 
 from suite.core.errors import Refusal, suggestion
-from suite.cost.assumptions import ASSUMPTIONS
+from suite.core.money import USD, public_name
+from suite.cost.assumptions import ASSUMPTIONS, Stated
 from suite.cost.prices import Quote
 from suite.cost.values import read_date, read_figure
 from suite.tables.read import find_tables
@@ -27,7 +28,7 @@ _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 def read_price_file(
     path: Path, *, is_default: bool = False
-) -> tuple[list[Quote], dict[str, float]]:
+) -> tuple[list[Quote], dict[str, Stated]]:
     """Its quotes and its assumptions."""
     text = read_text(path, MAX_FILE_MB)
     is_yaml = path.suffix.lower() in (".yaml", ".yml", ".json")
@@ -53,8 +54,9 @@ def _quote(row: Row, is_default: bool) -> Quote:
         if text := row.text(name):
             decimal = row.table.decimal(text, row.table.index(name))
             where = f"{row.where}, {name}"
-            values[name] = read_figure(name.removeprefix("spot_"), text, where, decimal)
-    if not values.keys() & _FIGURES:
+            key = name.replace("usd", "cost")
+            values[key] = read_figure(key.removeprefix("spot_"), text, where, decimal)
+    if len(values) == len(_NAMES):
         raise row.refusal(f"the quote has no price. Give one of {', '.join(_PRICES)}.")
     if (devices := row.count("devices")) == 0:
         raise row.refusal("a quote covers one device or more, not 0.")
@@ -89,7 +91,7 @@ def _from_table(path: Path, text: str) -> list[Row]:
     return [row for table in tables for row in table.rows]
 
 
-def _from_yaml(path: Path, text: str) -> tuple[list[Row], dict[str, float]]:
+def _from_yaml(path: Path, text: str) -> tuple[list[Row], dict[str, Stated]]:
     if (root := _compose(path, as_typed(text))) is None:
         return [], {}
     is_bare_list = isinstance(root, yaml.SequenceNode)
@@ -101,8 +103,10 @@ def _from_yaml(path: Path, text: str) -> tuple[list[Row], dict[str, float]]:
         )
     assumptions = {}
     if "assumptions" in parts:
-        for name, node in _mapping(path, parts["assumptions"], tuple(ASSUMPTIONS)).items():
-            assumptions[name] = read_figure(name, _scalar(path, node), _where(path, node))
+        names = {public_name(name, USD): name for name in ASSUMPTIONS}
+        for key, node in _mapping(path, parts["assumptions"], tuple(names)).items():
+            value = read_figure(names[key], _scalar(path, node), _where(path, node))
+            assumptions[names[key]] = Stated(value, None if key in ASSUMPTIONS else USD)
     rows = []
     if "quotes" in parts and not isinstance(parts["quotes"], yaml.SequenceNode):
         raise Refusal(f"{_where(path, parts['quotes'])}: quotes must be a list; start each with -.")

@@ -5,7 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from suite.analysis.rent import HourlyPrice
+from suite.core.money import USD
 from suite.core.result import Result
+from suite.cost.exchange import Exchange
+
+# The figures of a quote that are money.
+AMOUNTS = ("cost_per_hour", "spot_cost_per_hour", "machine_cost", "card_cost", "host_cost")
 
 _BRANDS = {"nvidia", "geforce", "tesla", "amd", "instinct", "intel"}
 # A quote may leave these out of a name. Any other word, such as Ti or NVL, makes another card.
@@ -20,18 +25,19 @@ class Quote:
     device: str | None = None
     hw: str | None = None
     devices: int | None = None  # how many the figures cover: else one, or a system as it ran
-    usd_per_hour: float | None = None
-    spot_usd_per_hour: float | None = None
+    cost_per_hour: float | None = None
+    spot_cost_per_hour: float | None = None
     billing_minimum_s: float | None = None
-    machine_usd: float | None = None  # cards and host together
-    card_usd: float | None = None
-    host_usd: float | None = None
+    machine_cost: float | None = None  # cards and host together
+    card_cost: float | None = None
+    host_cost: float | None = None
     busy_kw: float | None = None  # of the whole machine
     idle_kw: float | None = None
     host_kw: float | None = None
     date: str | None = None
     source: str = ""
     is_default: bool = False
+    currency: str = USD  # the ISO code of all its amounts
 
     @property
     def citation(self) -> str:
@@ -54,21 +60,29 @@ class Edition:
 
 @dataclass(frozen=True)
 class Prices:
+    """Quotes and a price file's assumptions, all in the currency of `exchange`."""
+
     quotes: tuple[Quote, ...] = ()
     editions: tuple[Edition, ...] = ()
     assumptions: dict[str, float] = field(default_factory=dict)
     spot: bool = False  # use a spot price wherever the winning quote has one
+    exchange: Exchange = field(default_factory=Exchange)
     _matches: dict[tuple[str | None, ...], list[tuple[tuple[int, ...], Quote]]] = field(
         default_factory=dict, init=False, repr=False, compare=False
     )
 
+    @property
+    def currency(self) -> str:
+        """The ISO code of every amount."""
+        return self.exchange.currency
+
     def hourly(self, result: Result) -> HourlyPrice | None:
         """What renting the devices of this run costs; None without a price."""
-        rents = ("usd_per_hour", "spot_usd_per_hour") if self.spot else ("usd_per_hour",)
+        rents = ("cost_per_hour", "spot_cost_per_hour") if self.spot else ("cost_per_hour",)
         if result.devices is None:
             return None
         offers = [self._hourly(quote, result.devices) for quote in self.best(result, *rents)]
-        return min(offers, key=lambda offer: offer.usd_per_hour, default=None)
+        return min(offers, key=lambda offer: offer.cost_per_hour, default=None)
 
     def best(self, result: Result, *figures: str) -> list[Quote]:
         """The quotes that give one of `figures` and fit best: the user's first, then the closest."""
@@ -113,15 +127,16 @@ class Prices:
         return _plain_words(next(known, name))
 
     def _hourly(self, quote: Quote, devices: int) -> HourlyPrice:
-        is_spot = self.spot and quote.spot_usd_per_hour is not None
-        usd = quote.spot_usd_per_hour if is_spot else quote.usd_per_hour
-        assert usd is not None
+        is_spot = self.spot and quote.spot_cost_per_hour is not None
+        amount = quote.spot_cost_per_hour if is_spot else quote.cost_per_hour
+        assert amount is not None
         return HourlyPrice(
-            usd * quote.scale(devices),
+            amount * quote.scale(devices),
             quote.citation + (", spot" if is_spot else ""),
             quote.billing_minimum_s or 0.0,
             is_spot,
             quote.is_default,
+            self.currency,
         )
 
 
@@ -133,8 +148,8 @@ def _plain_words(name: str) -> frozenset[str]:
 
 @dataclass(frozen=True)
 class CostRange:
-    low_usd: float
-    high_usd: float
+    low: float
+    high: float
     source: str
 
 
@@ -156,7 +171,7 @@ def cost_range(
     ]
     if not (offers := [offer for offer in map(prices.hourly, planned) if offer]):
         return None
-    cheapest = min(offers, key=lambda offer: offer.cost_usd(low_s))
-    dearest = max(offers, key=lambda offer: offer.cost_usd(high_s))
+    cheapest = min(offers, key=lambda offer: offer.billed(low_s))
+    dearest = max(offers, key=lambda offer: offer.billed(high_s))
     sources = dict.fromkeys((cheapest.source, dearest.source))
-    return CostRange(cheapest.cost_usd(low_s), dearest.cost_usd(high_s), "; ".join(sources))
+    return CostRange(cheapest.billed(low_s), dearest.billed(high_s), "; ".join(sources))

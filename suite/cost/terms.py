@@ -10,12 +10,13 @@ from dataclasses import dataclass, field, replace
 from suite.analysis.cells import Cell
 from suite.analysis.rent import HourlyPrice
 from suite.core.errors import Refusal
+from suite.core.money import USD, public_name
 from suite.core.result import Result
-from suite.cost.assumptions import ASSUMPTIONS
+from suite.cost.assumptions import ASSUMPTIONS, NEAR_DOLLAR
 from suite.cost.prices import Prices, Quote
 
-_OF_ONE_MACHINE = ("machine_usd", "card_usd", "busy_kw", "idle_kw", "usd_per_hour")
-_QUOTED = ("machine_usd", "card_usd", "host_usd", "busy_kw", "idle_kw", "host_kw")
+_OF_ONE_MACHINE = ("machine_cost", "card_cost", "busy_kw", "idle_kw", "cost_per_hour")
+_QUOTED = ("machine_cost", "card_cost", "host_cost", "busy_kw", "idle_kw", "host_kw")
 _FROM_FILE = "your price file"
 DEFAULT = "default"
 
@@ -41,17 +42,26 @@ class Terms:
     flags: dict[str, float] = field(default_factory=dict)
 
     @property
+    def currency(self) -> str:
+        """The ISO code of every amount."""
+        return self.prices.currency
+
+    @property
     def describe_a_machine(self) -> bool:
         """Whether a case can be judged without any run."""
         given = {*self.flags, *self.prices.assumptions}
-        return {"usd_per_hour", "busy_kw"} <= given and bool({"machine_usd", "card_usd"} & given)
+        return {"cost_per_hour", "busy_kw"} <= given and bool({"machine_cost", "card_cost"} & given)
 
     def check_fit(self, cells: Sequence[Cell]) -> None:
         """One machine's price must not be spread over several."""
         machines = {(c.first.hw, c.labels["system"], c.first.devices) for c in cells if c.ranked}
         for name in _OF_ONE_MACHINE:
             if len(machines) > 1 and (name in self.flags or name in self.prices.assumptions):
-                given = ASSUMPTIONS[name].flag if name in self.flags else f"The assumption {name}"
+                given = (
+                    ASSUMPTIONS[name].flag
+                    if name in self.flags
+                    else f"The assumption {public_name(name, self.currency)}"
+                )
                 raise Refusal(
                     f"{given} describes one machine, and the runs come from {len(machines)}. Choose "
                     "one with a filter such as hw=a100, or give each a quote in a --prices file."
@@ -62,12 +72,12 @@ class Terms:
         price = self.prices.hourly(result) if result else None
         stated = self._stated(self.prices.assumptions, _FROM_FILE)
         if price and not price.is_default:
-            stated.pop("usd_per_hour", None)
+            stated.pop("cost_per_hour", None)
             if price.billing_minimum_s:
                 stated.pop("billing_minimum_s", None)
         stated |= self._stated(self.flags)
-        if rent := stated.get("usd_per_hour"):
-            price = HourlyPrice(rent.value, rent.source)
+        if rent := stated.get("cost_per_hour"):
+            price = HourlyPrice(rent.value, rent.source, currency=self.currency)
         if price and (minimum := stated.get("billing_minimum_s")):
             price = replace(price, billing_minimum_s=minimum.value)
         return price
@@ -75,9 +85,7 @@ class Terms:
     def settings(self, cell: Cell | None) -> Settings:
         """Every assumption that is known for the cell's machine."""
         result = cell.first if cell else None
-        found = {
-            n: Setting(a.default, DEFAULT) for n, a in ASSUMPTIONS.items() if a.default is not None
-        }
+        found = self._defaults()
         for layer in (
             self._quoted(result, is_default=True),
             _metered(cell) if cell else {},
@@ -85,15 +93,24 @@ class Terms:
             self._quoted(result, is_default=False),
             self._stated(self.flags),
         ):
-            if "machine_usd" in layer:
-                layer = {n: s for n, s in layer.items() if n not in ("card_usd", "host_usd")}
-                found = {n: s for n, s in found.items() if n not in ("card_usd", "host_usd")}
-            elif layer.keys() & {"card_usd", "host_usd"}:
-                found.pop("machine_usd", None)
+            if "machine_cost" in layer:
+                layer = {n: s for n, s in layer.items() if n not in ("card_cost", "host_cost")}
+                found = {n: s for n, s in found.items() if n not in ("card_cost", "host_cost")}
+            elif layer.keys() & {"card_cost", "host_cost"}:
+                found.pop("machine_cost", None)
             found |= layer
-        if result and result.hw == "cpu" and "machine_usd" not in found and "host_usd" in found:
-            found.setdefault("card_usd", Setting(0, "a processor needs no card"))
+        if result and result.hw == "cpu" and "machine_cost" not in found and "host_cost" in found:
+            found.setdefault("card_cost", Setting(0, "a processor needs no card"))
         return _with_host_power(with_rent(found, self.hourly(result)), result)
+
+    def _defaults(self) -> Settings:
+        """The placeholder for electricity is in dollars, and would be absurd in yen or rupees."""
+        values = {n: a.default for n, a in ASSUMPTIONS.items() if a.default is not None}
+        if self.prices.exchange.knows(USD):
+            values["cost_per_kwh"] = self.prices.exchange.convert(values["cost_per_kwh"], USD)
+        elif self.currency not in NEAR_DOLLAR:
+            del values["cost_per_kwh"]
+        return self._stated(values, DEFAULT)
 
     @staticmethod
     def _stated(values: dict[str, float], source: str | None = None) -> Settings:
@@ -105,7 +122,9 @@ class Terms:
             return found
         for name in _QUOTED:
             # A quote's cards, host and whole price compete as one: the closest quote sets them.
-            rivals = ("machine_usd", "card_usd") if name in ("machine_usd", "card_usd") else (name,)
+            rivals = (
+                ("machine_cost", "card_cost") if name in ("machine_cost", "card_cost") else (name,)
+            )
             offers = [
                 Setting(
                     getattr(quote, name) * _scale(name, quote, result),
@@ -122,9 +141,11 @@ class Terms:
 
 def with_rent(settings: Settings, price: HourlyPrice | None) -> Settings:
     """The settings with this rent and its billing minimum in place of their own."""
-    found = {n: s for n, s in settings.items() if n not in ("usd_per_hour", "billing_minimum_s")}
+    found = {n: s for n, s in settings.items() if n not in ("cost_per_hour", "billing_minimum_s")}
     if price:
-        found["usd_per_hour"] = Setting(price.usd_per_hour, price.source, is_guess=price.is_default)
+        found["cost_per_hour"] = Setting(
+            price.cost_per_hour, price.source, is_guess=price.is_default
+        )
         if price.billing_minimum_s:
             stated = settings.get("billing_minimum_s")
             is_stated = stated and stated.value == price.billing_minimum_s
@@ -134,7 +155,7 @@ def with_rent(settings: Settings, price: HourlyPrice | None) -> Settings:
 
 
 def _scale(name: str, quote: Quote, result: Result) -> float:
-    if name == "card_usd":
+    if name == "card_cost":
         return 1
     if name.startswith("host_") and not (quote.devices or quote.system):
         return result.nodes or 1

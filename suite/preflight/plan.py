@@ -82,7 +82,7 @@ def plan(request: Request, prices: Prices) -> Plan:
                 )
             ):
                 cell.cost_usd, cell.price_source = (
-                    (cost.low_usd, cost.high_usd),
+                    (cost.low, cost.high),
                     intern(cost.source),
                 )
     return Plan(planned, estimate.total(planned, "time_s"), estimate.total(planned, "cost_usd"))

@@ -12,7 +12,7 @@ from suite.report.wording import listed, with_warnings
 
 _QUALITIES = {"time": "speed", "cost": "rent", "energy": "energy"}
 _BEST = {"time": "the fastest", "cost": "the cheapest to rent", "energy": "the most frugal"}
-_MORE = {"time": "the speed", "cost": "the work per dollar", "energy": "the work per kWh"}
+_MORE = {"time": "the speed", "cost": "the work for the rent", "energy": "the work per kWh"}
 
 
 def recommendation(study: Study, names: Names) -> str:

@@ -25,7 +25,7 @@ _TIME_LABELS = {
     TIMES[2]: "time to train",
     "throughput": "time per million samples",
 }
-_RATIO_TITLES = {"time": "Speed", "cost": "Work per dollar", "energy": "Work per kWh"}
+_RATIO_TITLES = {"time": "Speed", "cost": "Work for the rent", "energy": "Work per kWh"}
 _BARS = "Bars are 95% intervals over separate trials; without one, the spread is unknown."
 
 
@@ -105,11 +105,11 @@ class Figures:
         return self._figure("accuracy", "Accuracy against time", caption, panels, drawn)
 
     def frontier(self, outlay: str) -> Figure | None:
-        """`outlay`, which is rent_usd or energy_kwh, against time."""
+        """`outlay`, which is rent_cost or energy_kwh, against time."""
         every = frontiers(self.study.costs, outlay)
         shown = every[:MOST_PANELS]
         cells = [cell for each in shown for cell in _frontier_cells(each)]
-        what, name = ("Rent", "cost") if outlay == "rent_usd" else ("Energy", "energy")
+        what, name = ("Rent", "cost") if outlay == "rent_cost" else ("Energy", "energy")
         hollow = "published or at a default price" if name == "cost" else "published or estimated"
         caption = (
             "Down and to the left is better. The frontier rings the choices that no other "
@@ -137,7 +137,9 @@ class Figures:
             is_sure = cell.can_decide("cost" if is_money else "energy")
             note = "" if is_sure else f" ({'indicative' if is_money else cell.energy_label})"
             series.append(self._series(cell, [points[cell]], "marks", note))
-        amount = "rent (US$)" if is_money else f"energy ({'Wh' if is_small else 'kWh'})"
+        amount = (
+            f"rent ({cells[0].currency})" if is_money else f"energy ({'Wh' if is_small else 'kWh'})"
+        )
         xs, ys = [p.x for p in points.values()], [p.y for p in points.values()]
         label = f"{_TIME_LABELS[frontier.basis]} ({unit})"
         return Panel(_workload(cells[0]), label, amount, series, _is_wide(xs), _is_wide(ys))
@@ -182,7 +184,9 @@ class Figures:
             outcome = "buying never wins" if even is None else f"even at {percent(even, 0)}"
             title = f"{self.names.machine(cell)}, {cell.labels['model']}: {outcome}"
             years = value_text("years", choice.case.years)
-            panels.append(Panel(title, "utilisation (%)", f"cost over {years} (US$)", series))
+            panels.append(
+                Panel(title, "utilisation (%)", f"cost over {years} ({cell.currency})", series)
+            )
             cells.append(cell)
         caption = (
             "The cost of the same work, bought or rented; the lower line wins. Each machine is shown "

@@ -13,6 +13,7 @@ from suite.analysis.regression import Check
 from suite.analysis.scaling import Series
 from suite.analysis.score import Scoreboard
 from suite.analysis.statistics import Estimate
+from suite.core.money import in_currency, public_name
 from suite.cost.costs import Bill, Cost, Job
 from suite.cost.ownership import Verdict
 from suite.report.tables.costs import cell_notes, verdict_sentence
@@ -85,10 +86,11 @@ def comparison_records(comparison: Comparison, view: str) -> list[Record]:
             for metric in COMPARED:
                 record |= estimate_fields(metric, cell.figures.get(metric))
                 record |= estimate_fields(f"{metric}_ratio", row.ratios.get(metric))
-            record["usd_per_hour"] = cell.price and cell.price.usd_per_hour
+            record["cost_per_hour"] = cell.price and cell.price.cost_per_hour
             record["price_source"] = cell.price and cell.price.source
             record["price_is_indicative"] = cell.price and cell.price.is_default
-            records.append(record)
+            record["currency"] = cell.currency
+            records.append(in_currency(record, cell.currency))
     return records
 
 
@@ -133,7 +135,7 @@ def _point_fields(point: Point, measure: str) -> Record:
         "model": point.rival.labels["model"],
         "batch_size": point.rival.labels["batch_size"],
         "size": point.size,
-        "metric": point.row.metric(measure),
+        "metric": public_name(point.row.metric(measure), point.rival.currency),
         **estimate_fields("advantage", lead.advantage if lead else None),
         "leader": {point.rival: "rival", point.baseline: "baseline"}[lead.leader]
         if lead and lead.leader
@@ -226,27 +228,41 @@ def check_records(check: Check) -> list[Record]:
 def cost_record(cost: Cost) -> Record:
     """Flat, for a frame."""
     record = cell_fields(cost.cell) if cost.cell else {}
-    record["usd_per_hour"] = cost.hourly and cost.hourly.usd_per_hour
+    record["cost_per_hour"] = cost.hourly and cost.hourly.cost_per_hour
     record["price_source"] = cost.hourly and cost.hourly.source
     for work in _WORKS:
         for part in fields(Bill):
             figure = getattr(getattr(cost, work), part.name, None)
             record |= estimate_fields(f"{work}_{part.name}", figure)
-    choice = cost.choice
-    verdict = asdict(choice.verdict) if choice and choice.verdict else {}
-    return {
-        **record,
+    choice, verdict = cost.choice, _verdict(cost)
+    record |= {
         **{part.name: verdict.get(part.name) for part in fields(Verdict)},
-        "own_usd_per_busy_hour": choice and choice.own_usd_per_busy_hour,
-        "missing": choice and choice.missing,
+        "own_cost_per_busy_hour": choice and choice.own_cost_per_busy_hour,
+        "missing": _missing(cost),
+        "currency": cost.currency,
         "assumptions": _assumptions(cost),
         **({"energy_label": cost.energy_label} if cost.cell else {}),
     }
+    return in_currency(record, cost.currency)
+
+
+def _verdict(cost: Cost) -> Record:
+    verdict = asdict(cost.choice.verdict) if cost.choice and cost.choice.verdict else {}
+    for flip in verdict.get("flips", ()):
+        flip["assumption"] = public_name(flip["assumption"], cost.currency)
+    return verdict
+
+
+def _missing(cost: Cost) -> list[str] | None:
+    return [public_name(n, cost.currency) for n in cost.choice.missing] if cost.choice else None
 
 
 def _assumptions(cost: Cost) -> Record | None:
     settings = cost.choice.settings if cost.choice else {}
-    return {n: {"value": s.value, "source": s.source} for n, s in settings.items()} or None
+    return {
+        public_name(n, cost.currency): {"value": s.value, "source": s.source}
+        for n, s in settings.items()
+    } or None
 
 
 def _estimate_json(estimate: Estimate | None) -> Record | None:
@@ -268,16 +284,20 @@ def cost_json(cost: Cost) -> Record:
         "origin": cell and cell.first.origin,
         "energy_label": cost.energy_label,
         "notes": cell and cell_notes(cell),
-        "price": cost.hourly and asdict(cost.hourly),
+        "currency": cost.currency,
+        "price": cost.hourly and in_currency(asdict(cost.hourly), cost.currency),
         **{
-            work: bill and {name: _estimate_json(each) for name, each in vars(bill).items()}
+            work: bill
+            and in_currency(
+                {n: _estimate_json(each) for n, each in vars(bill).items()}, cost.currency
+            )
             for work, bill in bills.items()
         },
         "buy_or_rent": choice
         and {
             "summary": verdict_sentence(cost),
-            **(asdict(choice.verdict) if choice.verdict else dict.fromkeys(keys)),
-            "missing": choice.missing,
+            **(in_currency(_verdict(cost), cost.currency) or dict.fromkeys(keys)),
+            "missing": _missing(cost),
             "assumptions": _assumptions(cost),
         },
     }

@@ -22,7 +22,7 @@ from suite.report.tables.scaling import scaling_tables
 _METHOD = (
     "Every trial is a fresh process. Time to target runs from the first touch of training data to "
     "the first evaluation that meets the target. From three trials on it leaves out the fastest and "
-    "the slowest, and a miss counts as infinitely slow. Money is in US dollars and is not discounted. A "
+    "the slowest, and a miss counts as infinitely slow. Money is not discounted. A "
     "rented hour includes its server, so buying counts the host too."
 )
 
@@ -36,7 +36,7 @@ def document_of(study: Study, curves: QualityCurves, command: str) -> Document:
         "Comparison": [figures.ratios(), *comparison_tables(study.comparison, study.scoreboards)],
         "Accuracy": [figures.accuracy() or "No ranked run was evaluated, so there is no curve."],
         "Cost and energy": [
-            figures.frontier("rent_usd") or "No ranked run has a price, so rent is not drawn.",
+            figures.frontier("rent_cost") or "No ranked run has a price, so rent is not drawn.",
             figures.frontier("energy_kwh") or "No ranked run has an energy figure.",
             *costs.bill_tables([cost for cost in study.costs if cost.choice], names),
         ],

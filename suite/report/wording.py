@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
 from suite.analysis.axes import LABELS, text_of
 from suite.analysis.cells import TIMES, Cell
 from suite.analysis.statistics import Estimate
 from suite.core.metrics import ENERGY, FIGURES, RENT
+from suite.core.money import money_text
 from suite.core.units import duration, number
 from suite.core.warnings import WARNINGS, Effect
 from suite.report.document import Quantity, Row
@@ -31,6 +33,16 @@ def times(ratio: Estimate | None, remark: str = "") -> Quantity | None:
     return Quantity(ratio, unit="x", remark=remark) if ratio else None
 
 
+def money(currency: str) -> Callable[[float], str]:
+    """Writes amounts in that currency."""
+    return partial(money_text, currency=currency)
+
+
+def heading(cell: Cell, metric: str) -> str:
+    """Of the column that holds this figure."""
+    return FIGURES[metric].label.replace("money", cell.currency)
+
+
 def figure(cell: Cell, metric: str, *, is_labelled: bool = True) -> Quantity | None:
     """One of a cell's figures. Unless its column `is_labelled` with the unit, it carries it."""
     kind = FIGURES[metric]
@@ -38,6 +50,9 @@ def figure(cell: Cell, metric: str, *, is_labelled: bool = True) -> Quantity | N
     is_unsaid = unit != kind.unit or (unit == kind.label and not is_labelled)
     remarks = {ENERGY: cell.energy_label, RENT: "" if cell.can_decide("cost") else "indicative"}
     estimate, remark = cell.figures.get(metric), remarks.get(kind.topic or "", "")
+    if estimate and "money" in unit:
+        write = money(cell.currency) if unit == "money" else number
+        return Quantity(estimate, write, remark=remark)
     return Quantity(estimate, kind.text, f" {unit}" * is_unsaid, remark) if estimate else None
 
 

@@ -167,8 +167,10 @@ def test_published_rows_are_marked_unpooled_and_never_like_for_like():
         (9, False, False),
         (8, False, False),
     ]
-    assert "published: Vendor: table.md" in shown(results)
-    assert "precision=fp16" not in shown(results)  # the publisher did not say
+    assert "published: Vendor: table.md" in shown(results).partition("Published by others")[2]
+    assert (
+        "precision=fp16" not in shown(results).partition("Published by others")[2]
+    )  # the publisher did not say
 
 
 def test_rates_in_different_units_have_no_ratio():
@@ -177,14 +179,14 @@ def test_rates_in_different_units_have_no_ratio():
 
 
 def test_energy_and_money_to_the_target():
-    prices = Prices((Quote(hw="v100", usd_per_hour=2), Quote(hw="a100", usd_per_hour=6)))
+    prices = Prices((Quote(hw="v100", cost_per_hour=2), Quote(hw="a100", cost_per_hour=6)))
     results = to_target(3600, hw="v100", energy_to_accuracy_kwh=0.3, throughput=100)
     results += to_target(1800, energy_to_accuracy_kwh=0.2, throughput=200)
     _, row = rows(results, prices=prices)
     assert (row["usd_to_accuracy"], row["usd_to_accuracy_ratio"]) == (3, 1.5)
     assert row["samples_per_usd"] == 120_000
     assert row["energy_to_accuracy_kwh_ratio"] == pytest.approx(2 / 3)
-    minimum = Prices((Quote(hw="a100", usd_per_hour=6, billing_minimum_s=3600),))
+    minimum = Prices((Quote(hw="a100", cost_per_hour=6, billing_minimum_s=3600),))
     assert [row["usd_to_accuracy"] for row in rows(results, prices=minimum)] == [None, 6]
 
 

@@ -8,7 +8,7 @@ from tests.compare.builders import about, rates, stopped
 from tests.support.shown import break_even_text
 
 WATTS = {"t4": 100, "a100": 300}
-PRICES = Prices((Quote(hw="t4", usd_per_hour=1), Quote(hw="a100", usd_per_hour=10)))
+PRICES = Prices((Quote(hw="t4", cost_per_hour=1), Quote(hw="a100", cost_per_hour=10)))
 
 
 def pair(small, big, **labels):

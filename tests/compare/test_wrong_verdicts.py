@@ -10,6 +10,7 @@ from suite import api
 from suite.core.result import Caveat
 from suite.store.filters import parse_filters
 from tests.compare.builders import BUSY, about, capped, fill, rates, stopped, to_target
+from tests.report.made_up import CARDS
 
 RESNET = "python -m suite model=resnet50"
 
@@ -39,7 +40,7 @@ def on_machine(store, results, **description):
 
 def metered(results, method, watts):
     for run in results:
-        run.observed = {"energy_method": {"cpu": method}, "energy_scope": "cpu only"}
+        run.observed |= {"energy_method": {"cpu": method}, "energy_scope": "cpu only"}
         per_joule = run.metrics["throughput"] / watts
         run.metrics |= {"energy_kwh": 1, "avg_power_w": watts, "samples_per_joule": per_joule}
     return results
@@ -192,8 +193,9 @@ def test_a_failed_compilation_counts_and_is_named_in_the_verdict(suite, store):
 
 def test_default_prices_are_indicative_and_name_no_cheapest(suite, store):
     for batch in (8, 128):
-        fill(store, metered(about(100, batch_size=batch), "measured", 400))
-        fill(store, metered(about(150, hw="h100", batch_size=batch), "measured", 600))
+        for hw, rate, watts in (("a100", 100, 400), ("h100", 150, 600)):
+            card = {"hw": hw, "observed": {"device_name": CARDS[hw][0]}}
+            fill(store, metered(about(rate, batch_size=batch, **card), "measured", watts))
     report = printed(suite, "report", "--host-price", "5000")
     assert "cheapest" not in report["recommendation"]
     row = report["equal"][1]
@@ -202,7 +204,7 @@ def test_default_prices_are_indicative_and_name_no_cheapest(suite, store):
     assert {cost["buy_or_rent"]["cheaper"] for cost in report["costs"]} == {None}
     assert "needs your own usd_per_hour" in report["break_even"][2]["conclusion"]
     assert all(", indicative" in suite(command)[1] for command in ("compare", "cost"))
-    assert "a100 as the cheapest" in advice(suite, *quotes("hw,usd_per_hour\na100,1\nh100,3"))
+    assert "80GB as the cheapest" in advice(suite, *quotes("hw,usd_per_hour\na100,1\nh100,3"))
 
 
 def test_an_assumed_power_decides_nothing(suite, store):

@@ -51,7 +51,7 @@ def test_a_bare_card_price_gives_no_verdict(suite):
     whole = verdict(suite, *bare, "--host-price", "6280")
     assert whole["break_even_utilisation"] == pytest.approx(0.5)
     (from_defaults,) = costs_of([trial("a100")], Terms(load_prices()))
-    assert from_defaults.choice.missing == ["host_usd", "card_usd", "usd_per_hour"]
+    assert from_defaults.choice.missing == ["host_cost", "card_cost", "cost_per_hour"]
 
 
 @pytest.mark.parametrize(
@@ -91,8 +91,8 @@ def test_stored_runs_are_priced_without_being_changed(store, suite):
 def test_a_training_is_billed_its_minimum_and_owned_at_its_utilisation():
     table = "hw,usd_per_hour,billing_minimum_s,machine_usd,busy_kw,idle_kw\na100,2.3,1h,26280,1,0.2"
     (cost,) = costs_of([trial("a100", time_to_accuracy_s=1800)], terms(table, utilisation=0.5))
-    assert cost.training.rent_usd.value == pytest.approx(2.3)
-    assert cost.training.own_usd.value == pytest.approx(1.15)
+    assert cost.training.rent_cost.value == pytest.approx(2.3)
+    assert cost.training.own_cost.value == pytest.approx(1.15)
     assert cost.choice.verdict.break_even_utilisation == pytest.approx(1.05 / 4.4)
 
 
@@ -100,7 +100,7 @@ def test_cards_multiply_and_the_host_adds_its_price_and_power():
     table = "hw,card_usd,host_usd,host_kw\na100,1000,5000,0.3"
     (cost,) = costs_of([trial("a100", devices=4)], terms(table))
     case = cost.choice.case
-    assert (case.machine_usd, case.usd_per_hour) == pytest.approx((9000, 4 * 1.59))
+    assert (case.machine_cost, case.cost_per_hour) == pytest.approx((9000, 4 * 1.59))
     assert (case.busy_kw, case.idle_kw) == pytest.approx((0.78, 0.41))
     at_wall = trial("a100")
     at_wall.observed["energy_method"] = {"wall": "measured"}
@@ -117,8 +117,8 @@ def test_renting_another_machine_uses_its_measured_speed():
     fair, unfair = costs_of(runs, terms(table), rented="h100")
     assert fair.choice.case.rented_speed == 2
     assert fair.choice.verdict.break_even_utilisation is None
-    assert fair.training.rent_usd.value == pytest.approx(1.15)
-    assert (unfair.choice.verdict, unfair.training.rent_usd) == (None, None)
+    assert fair.training.rent_cost.value == pytest.approx(1.15)
+    assert (unfair.choice.verdict, unfair.training.rent_cost) == (None, None)
 
 
 def test_a_projection_is_labelled_and_keeps_the_energy_label():
@@ -127,7 +127,7 @@ def test_a_projection_is_labelled_and_keeps_the_energy_label():
     for job in (Job(3.6e6, "samples"), Job(128 * 3.6e6, "tokens")):
         costs = costs_of([run], Terms(load_prices()), job)
         bill = costs[0].projection
-        figures = bill.time_s.value, bill.rent_usd.value, bill.energy_kwh.value
+        figures = bill.time_s.value, bill.rent_cost.value, bill.energy_kwh.value
         assert figures == pytest.approx((3600, 1.59, 0.5))
         text = cost_text(costs, job, None)
         assert "A projection, not a measurement" in text

@@ -27,7 +27,7 @@ def read(content, name="q.yaml"):
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(data=st.data())
 def test_a_damaged_file_gives_prices_within_their_limits_or_a_refusal(name, data):
-    assert read(FILES[name], name)[0][0].usd_per_hour == 2.3
+    assert read(FILES[name], name)[0][0].cost_per_hour == 2.3
     try:
         quotes, assumptions = read(data.draw(damaged(FILES[name])), name)
     except Refusal:
@@ -46,8 +46,8 @@ def test_a_quote_takes_what_it_lacks_from_an_anchor():
 
 def test_pasted_spaces_and_full_width_digits_read_like_plain_ones():
     (quote,), _ = read("- hw:\u00a0a100\n  usd_per_hour: \uff12\uff0e\uff13\n")
-    assert (quote.hw, quote.usd_per_hour) == ("a100", 2.3)
-    assert read("hw,card_usd\na100,\uff11\uff10\n", "q.csv")[0][0].card_usd == 10
+    assert (quote.hw, quote.cost_per_hour) == ("a100", 2.3)
+    assert read("hw,card_usd\na100,\uff11\uff10\n", "q.csv")[0][0].card_cost == 10
 
 
 @pytest.mark.parametrize(

@@ -50,7 +50,7 @@ def test_every_default_price_is_dated_and_sourced():
 )
 def test_each_variant_has_its_own_price(name, usd):
     price = load_prices().hourly(card(name))
-    assert (price and price.usd_per_hour) == usd
+    assert (price and price.cost_per_hour) == usd
 
 
 def test_the_users_closest_quote_wins(quoted):
@@ -58,32 +58,32 @@ def test_the_users_closest_quote_wins(quoted):
         "system,device,hw,usd_per_hour\n,,a100,5\n,A100 SXM,,4\nLab 1,,,9\n,,cpu,0.1\n,,cpu,0.2\n"
     )
     sxm = "NVIDIA A100-SXM4-80GB"
-    assert prices.hourly(card("NVIDIA A100-PCIE-40GB")).usd_per_hour == 5
-    assert prices.hourly(card(sxm, devices=8)).usd_per_hour == 32
-    assert prices.hourly(card(sxm, system="lab 1", devices=8)).usd_per_hour == 9
-    assert prices.hourly(card("AMD EPYC", "cpu")).usd_per_hour == 0.1
+    assert prices.hourly(card("NVIDIA A100-PCIE-40GB")).cost_per_hour == 5
+    assert prices.hourly(card(sxm, devices=8)).cost_per_hour == 32
+    assert prices.hourly(card(sxm, system="lab 1", devices=8)).cost_per_hour == 9
+    assert prices.hourly(card("AMD EPYC", "cpu")).cost_per_hour == 0.1
     assert prices.hourly(card(sxm)).source == "your quote: quotes.csv, undated"
     assert prices.hourly(card("Tesla T4", "t4")).is_default
 
 
 def test_spot_prices_and_the_billing_minimum(quoted):
     table = "hw,devices,usd_per_hour,spot_usd_per_hour,billing_minimum_s\na100,8,16,8,1h\n"
-    assert quoted(table).hourly(measured()).cost_usd(60) == 2
-    assert quoted(table, spot=True).hourly(measured()).cost_usd(7200) == 2
+    assert quoted(table).hourly(measured()).billed(60) == 2
+    assert quoted(table, spot=True).hourly(measured()).billed(7200) == 2
 
 
 def test_the_environment_names_a_price_file(quoted, monkeypatch):
     quoted("hw,usd_per_hour\na100,7\n")
     monkeypatch.setenv("SUITE_PRICES", "quotes.csv")
-    assert load_prices().hourly(measured()).usd_per_hour == 7
+    assert load_prices().hourly(measured()).cost_per_hour == 7
 
 
 def test_a_plan_gets_a_range_or_nothing():
     prices = load_prices()
     any_a100 = cost_range(prices, "a100", None, 3600, 7200)
-    assert (any_a100.low_usd, any_a100.high_usd) == pytest.approx((0.66, 3.18))
+    assert (any_a100.low, any_a100.high) == pytest.approx((0.66, 3.18))
     one = cost_range(prices, "a100", "A100 PCIe 40 GB", 3600, 7200, devices=2)
-    assert (one.low_usd, one.high_usd) == pytest.approx((2.2, 4.4))
+    assert (one.low, one.high) == pytest.approx((2.2, 4.4))
     assert "2025-03-07" in one.source
     assert cost_range(prices, "cpu", None, 1, 2) is None
 
@@ -108,8 +108,8 @@ CLEAN = "hw,usd_per_hour,card_usd,date,source\na100,2.30,16250,2026-11-20,Shop\n
     ],
 )
 def test_a_file_reads_the_same_however_it_was_saved(quoted, name, content):
-    (quote,) = quoted(content, name).best(measured(), "card_usd")
-    figures = quote.usd_per_hour, quote.card_usd, quote.date, quote.source
+    (quote,) = quoted(content, name).best(measured(), "card_cost")
+    figures = quote.cost_per_hour, quote.card_cost, quote.date, quote.source
     assert figures == (2.3, 16250, "2026-11-20", "Shop")
 
 
@@ -148,5 +148,5 @@ def test_a_bad_file_is_refused_with_its_line(quoted, name, content, message):
 def test_money_reads_back_in_either_convention(cents):
     english = f"{cents / 100:,.2f}"
     german = english.translate(str.maketrans(",.", ".,"))
-    assert read_figure("card_usd", f"${english}", "") == cents / 100
-    assert read_figure("card_usd", f"{german} USD", "", ",") == cents / 100
+    assert read_figure("card_cost", f"${english}", "") == cents / 100
+    assert read_figure("card_cost", f"{german} USD", "", ",") == cents / 100

@@ -97,7 +97,7 @@ def test_a_retired_device_says_so_and_keeps_its_price(monkeypatch, placed):
         placed()
     install(monkeypatch, card("Tesla K80", (3, 7)), card())
     assert placed().device.hw == "a100"
-    assert load_prices().hourly(Result("m", "ok", hw="k80")).usd_per_hour == 0.9
+    assert load_prices().hourly(Result("m", "ok", hw="k80")).cost_per_hour == 0.9
 
 
 @pytest.mark.parametrize(
@@ -113,7 +113,7 @@ def test_a_default_price_fits_only_its_own_variant(name, usd):
     price = load_prices().hourly(
         Result("m", "ok", hw=catalog.hw_label(name), observed={"device_name": name})
     )
-    assert (price and price.usd_per_hour) == usd
+    assert (price and price.cost_per_hour) == usd
 
 
 @pytest.mark.parametrize(

@@ -13,8 +13,8 @@ TOY = [Caveat("toy_workload", "Too small.")]
 
 
 RENTS = {"V100": 3.06, "A100": 1.59, "H100": 3.29, "RTX 4090": 0.4}
-QUOTED = Prices(tuple(Quote(device=name, usd_per_hour=usd) for name, usd in RENTS.items()))
-WITH_GAUDI = Prices((*QUOTED.quotes, Quote(hw="gaudi", usd_per_hour=1.6)))
+QUOTED = Prices(tuple(Quote(device=name, cost_per_hour=usd) for name, usd in RENTS.items()))
+WITH_GAUDI = Prices((*QUOTED.quotes, Quote(hw="gaudi", cost_per_hour=1.6)))
 
 
 def document(results, prices=QUOTED, **options):
@@ -113,7 +113,7 @@ def test_estimated_energy_is_never_ranked():
 
 
 def test_the_frontier_holds_only_what_nothing_beats():
-    first, *_, last = frontiers(study_of(everything(), Terms(WITH_GAUDI)).costs, "rent_usd")
+    first, *_, last = frontiers(study_of(everything(), Terms(WITH_GAUDI)).costs, "rent_cost")
     assert [place.cost.cell.labels["hw"] for place in first.efficient] == [
         "h100",
         "a100",

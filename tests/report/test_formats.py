@@ -146,7 +146,7 @@ def test_a_bad_price_file_and_a_long_table_spoil_nothing(store, tmp_path, monkey
     runs = [trial("a100", protocol="smoke", recipe=f"{n}" * 900) for n in range(7)]
     description, _ = attached(store, runs, tmp_path)
     assert len(description) <= MAX_VALUE_CHARS
-    assert description.endswith("smoke run\n\nThe report has the rest.")
+    assert description.endswith("smoke run).\n\nThe report has the rest.")
     assert "absent.csv" in capsys.readouterr().err
 
 

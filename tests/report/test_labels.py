@@ -74,7 +74,7 @@ def test_generated_data_is_flagged_beside_every_quality_and_time():
 
 
 def test_systems_with_one_card_are_told_apart_among_the_prices():
-    quotes = tuple(Quote(system=name, usd_per_hour=usd) for name, usd in (("a", 1), ("b", 2)))
+    quotes = tuple(Quote(system=name, cost_per_hour=usd) for name, usd in (("a", 1), ("b", 2)))
     results = repeats("a100", system="a") + repeats("a100", system="b")
     text = comparison_text(compare(results, prices=Prices(quotes)), {"equal": None})
     assert "80GB [a]  1.00 USD/h" in text
@@ -83,9 +83,9 @@ def test_systems_with_one_card_are_told_apart_among_the_prices():
 
 def test_renting_an_unlike_machine_asks_for_a_run_and_not_for_a_price():
     results = repeats("a100") + repeats("h100", batch_size=64)
-    terms = Terms(load_prices(), {"machine_usd": 20_000})
+    terms = Terms(Prices((Quote(hw="h100", cost_per_hour=3),)), {"machine_cost": 20_000})
     (cost,) = costs_of(results, terms, rented="h100")
-    assert (cost.choice.missing, cost.training.rent_usd) == (["rented_speed"], None)
+    assert (cost.choice.missing, cost.training.rent_cost) == (["rented_speed"], None)
     assert "--prices" not in cost_text([cost, cost], None, "h100")
 
 

@@ -32,7 +32,8 @@ def test_mfu_is_shown_everywhere(suite, store):
 
 def test_the_terminal_and_the_page_show_the_same_cells(suite, store):
     fill(store, to_target(100, 101, 102, mfu=0.2) + to_target(50, 51, 52, hw="h100", mfu=0.3))
-    assert suite("report")[0] == 0
+    Path("quotes.csv").write_text("hw,usd_per_hour\na100,2\nh100,3")
+    assert suite("report", "--prices", "quotes.csv")[0] == 0
     page = Path("report.html").read_text()
     rows = [
         [
@@ -41,7 +42,10 @@ def test_the_terminal_and_the_page_show_the_same_cells(suite, store):
         ]
         for row in re.findall("<tr>(.*?)</tr>", page[: page.index("<h2>Accuracy")], re.DOTALL)
     ]
-    lines = [line.replace(",", "").split() for line in suite("compare")[1].splitlines()]
+    lines = [
+        line.replace(",", "").split()
+        for line in suite("compare", "--prices", "quotes.csv")[1].splitlines()
+    ]
     assert len(rows) == 9  # speed, rent and use of the device
     assert all(" ".join(row).replace(",", "").split() in lines for row in rows)
     assert "1.98x <small>(" in page

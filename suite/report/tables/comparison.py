@@ -90,8 +90,8 @@ def _speed(row: Contrast, group: Group, names: Names) -> Row:
 def _figures(row: Contrast, metrics: list[str]) -> Row:
     columns: Row = {}
     for name in metrics:
-        columns[FIGURES[name].label] = wording.figure(row.cell, name)
-        columns[f"{FIGURES[name].label} ratio"] = wording.times(
+        columns[wording.heading(row.cell, name)] = wording.figure(row.cell, name)
+        columns[f"{wording.heading(row.cell, name)} ratio"] = wording.times(
             row.ratios.get(name),
             "indicative" * (FIGURES[name].topic == RENT and not _is_quoted(row)),
         )

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from suite.analysis.axes import grouped
 from suite.analysis.cells import Cell
+from suite.core.money import USD, money_text, public_name
 from suite.core.units import duration, energy, number, percent
 from suite.cost.assumptions import ASSUMPTIONS
 from suite.cost.costs import Bill, BuyOrRent, Cost, Job
@@ -36,16 +37,11 @@ def cost_blocks(costs: Sequence[Cost], job: Job | None, rented: str | None) -> l
     ]
 
 
-def usd(value: float) -> str:
-    """Dollars, to the cent where that is telling."""
-    return f"${value:,.2f}" if 0.1 <= value < 1000 else f"${number(value)}"
-
-
-def value_text(name: str, value: float) -> str:
+def value_text(name: str, value: float, currency: str = USD) -> str:
     """An assumption's value, in its unit."""
     unit = ASSUMPTIONS[name].unit
-    if unit == "usd":
-        return usd(value)
+    if unit == "money":
+        return money_text(value, currency)
     if unit == "s":
         return duration(value)
     if unit == "share":
@@ -75,25 +71,23 @@ def _verdict(choice: BuyOrRent) -> str:
     return f"Buy: it {even}, and at the assumed {at} pays back in month {verdict.payback_month}."
 
 
-def _needs(choice: BuyOrRent, *, as_flags: bool = True) -> str:
+def _needs(choice: BuyOrRent, currency: str | None = None) -> str:
     wanted = ", ".join(
         "a like-for-like run on the rented machine"
         if name == "rented_speed"
-        else f"the {ASSUMPTIONS[name].label} ({ASSUMPTIONS[name].flag if as_flags else name})"
+        else f"the {ASSUMPTIONS[name].label} ({public_name(name, currency) if currency else ASSUMPTIONS[name].flag})"
         for name in choice.missing
     )
-    why = "a rented hour includes the server; " if "host_usd" in choice.missing else ""
+    why = "a rented hour includes the server; " if "host_cost" in choice.missing else ""
     is_guessed = any(name in choice.settings for name in choice.missing)
     return (
         f"{why}it needs {wanted}" + "; a default price or an assumed power will not do" * is_guessed
     )
 
 
-def _flip(flip: Flip) -> str:
+def _flip(flip: Flip, currency: str) -> str:
     side = "above" if flip.flips_at > flip.value else "below"
-    return (
-        f"{ASSUMPTIONS[flip.assumption].label} {side} {value_text(flip.assumption, flip.flips_at)}"
-    )
+    return f"{ASSUMPTIONS[flip.assumption].label} {side} {value_text(flip.assumption, flip.flips_at, currency)}"
 
 
 def cell_notes(cell: Cell) -> str:
@@ -115,8 +109,12 @@ def _bill(bill: Bill | None, cost: Cost) -> Row:
     return {
         "time": wording.quantity(bill.time_s, duration),
         "energy": wording.quantity(bill.energy_kwh, energy, cost.energy_label or ""),
-        "rented": wording.quantity(bill.rent_usd, usd, "indicative" * rent_is_guess),
-        "owned": wording.quantity(bill.own_usd, usd, "indicative" * own_is_guess),
+        "rented": wording.quantity(
+            bill.rent_cost, wording.money(cost.currency), "indicative" * rent_is_guess
+        ),
+        "owned": wording.quantity(
+            bill.own_cost, wording.money(cost.currency), "indicative" * own_is_guess
+        ),
     }
 
 
@@ -132,7 +130,9 @@ def bill_tables(costs: Sequence[Cost], names: Names) -> list[Table]:
                 {
                     **names.columns(cell),
                     "runs": None if cell.is_published else len(cell.ranked),
-                    "rent an hour": usd(cost.hourly.usd_per_hour) if cost.hourly else "no price",
+                    "rent an hour": money_text(cost.hourly.cost_per_hour, cost.currency)
+                    if cost.hourly
+                    else "no price",
                     **_bill(cost.training if is_training else cost.million_samples, cost),
                     "notes": cell_notes(cell),
                 }
@@ -182,15 +182,19 @@ def choice_blocks(costs: Sequence[Cost], names: Names) -> list[Block]:
                     "pays back in": f"month {verdict.payback_month}"
                     if verdict.payback_month
                     else "never",
-                    "owned, per busy hour": usd(verdict.own_usd_per_busy_hour),
-                    "rented, same work": usd(verdict.rent_usd_per_busy_hour),
+                    "owned, per busy hour": money_text(
+                        verdict.own_cost_per_busy_hour, cost.currency
+                    ),
+                    "rented, same work": money_text(verdict.rent_cost_per_busy_hour, cost.currency),
                     "busy power": f"{value_text('busy_kw', busy_kw)}, {cost.energy_label}",
-                    "flips first": _flip(verdict.flips[0]) if verdict.flips else None,
+                    "flips first": _flip(verdict.flips[0], cost.currency)
+                    if verdict.flips
+                    else None,
                     "warnings": ", ".join(cell.warnings),
                 }
             )
         elif not cell.is_published:
-            lacking.setdefault(_needs(choice, as_flags=False), {})[names.machine(cell)] = None
+            lacking.setdefault(_needs(choice, cost.currency), {})[names.machine(cell)] = None
     lines = [f"No verdict for {', '.join(named)}: {why}." for why, named in lacking.items()]
     wants_quote = any(set(c.choice.missing) - {"rented_speed"} for c in costs if c.choice)
     advice = "A quote in a --prices file gives such figures." * bool(lines and wants_quote)
@@ -201,16 +205,19 @@ def _one_choice(cost: Cost) -> list[Block]:
     if not (cost.choice and (verdict := cost.choice.verdict)):
         return [verdict_sentence(cost)]
     sides = [
-        (side, f"{usd(hour)} for a busy hour's work, {usd(life)} over the lifetime")
+        (
+            side,
+            f"{money_text(hour, cost.currency)} for a busy hour's work, {money_text(life, cost.currency)} over the lifetime",
+        )
         for side, hour, life in (
-            ("Owned", verdict.own_usd_per_busy_hour, verdict.own_lifetime_usd),
-            ("Rented", verdict.rent_usd_per_busy_hour, verdict.rent_lifetime_usd),
+            ("Owned", verdict.own_cost_per_busy_hour, verdict.own_lifetime_cost),
+            ("Rented", verdict.rent_cost_per_busy_hour, verdict.rent_lifetime_cost),
         )
     ]
     flips: list[Row] = [
         {
-            "change": _flip(flip),
-            "now": value_text(flip.assumption, flip.value),
+            "change": _flip(flip, cost.currency),
+            "now": value_text(flip.assumption, flip.value, cost.currency),
             "by": None if flip.change is None else f"{flip.change:+,.0%}",
         }
         for flip in verdict.flips
@@ -233,7 +240,9 @@ def assumptions_table(costs: Sequence[Cost], names: Names) -> Table:
     users: dict[tuple[str, str, str], list[str]] = {}
     for same in grouped(uses, lambda use: (use[0], use[1].source, use[2])):
         (name, setting, machine), values = same[0], [use[1].value for use in same]
-        span = " to ".join(dict.fromkeys(value_text(name, end(values)) for end in (min, max)))
+        span = " to ".join(
+            dict.fromkeys(value_text(name, end(values), costs[0].currency) for end in (min, max))
+        )
         users.setdefault((ASSUMPTIONS[name].label, span, setting.source), []).append(machine)
     rows: list[Row] = [
         {

@@ -17,7 +17,9 @@ def price_notes(cells: Sequence[Cell]) -> list[Table | str]:
         for cell in same:
             if price := cell.price:
                 name = _priced_name(cell) + f" [{cell.labels['system']}]" * is_shared
-                prices.add((name, f"{number(price.usd_per_hour)} USD/h ({price.source})"))
+                prices.add(
+                    (name, f"{number(price.cost_per_hour)} {price.currency}/h ({price.source})")
+                )
     unpriced = sorted({_priced_name(c) for c in ranked if not (c.price or c.is_published)})
     return [
         listing("Money is rent at these prices", ("device", "price"), sorted(prices)),

@@ -5,6 +5,7 @@ from typing import Any
 
 from suite.analysis.cells import TIMES, Cell
 from suite.analysis.contrast import COMPARED
+from suite.core.money import in_currency
 from suite.core.quality import Metric
 from suite.core.units import number
 from suite.cost.costs import Cost
@@ -19,7 +20,7 @@ from suite.report.tables.costs import cell_notes
 COLUMNS = ("Framework", "Model", "Devices", "Time to Train", "Accuracy", "Throughput", "Batch Size")
 SYSTEM_COLUMNS = ("System", "Device", "Nodes", "CPU", "Memory", "OS", "Driver", "Software")
 # These have columns of their own, some under other names.
-_PLACED = ("throughput", "usd_to_accuracy", "energy_to_accuracy_kwh", "samples_per_joule", *TIMES)
+_PLACED = ("throughput", "cost_to_accuracy", "energy_to_accuracy_kwh", "samples_per_joule", *TIMES)
 
 
 def _pairs(values: Any, form: str, apart_from: Container[str] = ()) -> list[str]:
@@ -94,9 +95,9 @@ def _details(cell: Cell, cost: Cost) -> Record:
         **estimate_fields("energy_to_accuracy_kwh", cell.figures.get("energy_to_accuracy_kwh")),
         **estimate_fields("samples_per_joule", cell.figures.get("samples_per_joule")),
         "energy_label": cell.energy_label,
-        **estimate_fields("rent_usd", training.get("rent_usd")),
-        **estimate_fields("own_usd", training.get("own_usd")),
-        "usd_per_hour": cost.hourly and cost.hourly.usd_per_hour,
+        **estimate_fields("rent_cost", training.get("rent_cost")),
+        **estimate_fields("own_cost", training.get("own_cost")),
+        "cost_per_hour": cost.hourly and cost.hourly.cost_per_hour,
         "price_source": cost.hourly and cost.hourly.source,
         "run_ids": " ".join(result.run_id for result in cell.results),
         "algorithm": cell.labels["algorithm"],
@@ -112,7 +113,10 @@ def _details(cell: Cell, cost: Cost) -> Record:
 def reference_records(study: Study) -> list[Record]:
     """The vendors' columns, the system's, and then every figure as a plain number."""
     pairs = ((cost.cell, cost) for cost in study.costs if cost.cell)
-    return [_headline(cell) | _configuration(cell) | _details(cell, cost) for cell, cost in pairs]
+    return [
+        _headline(cell) | _configuration(cell) | in_currency(_details(cell, cost), cost.currency)
+        for cell, cost in pairs
+    ]
 
 
 def reference_table(study: Study, names: Names) -> Table:
