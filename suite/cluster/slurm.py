@@ -151,7 +151,7 @@ class SlurmEngine:
     def submit(self, order: Order, machines: list[Machine]) -> "SlurmJob":
         folder = self._folder / order.meeting[:12]
         parameters = sbatch_parameters(order.trial.spec, machines, self._launcher)
-        own = {name.replace("-", "_"): value for name, value in self._launcher.options.items()}
+        chosen = {name.replace("-", "_"): value for name, value in self._launcher.options.items()}
         given = {name: value for name, value in (parameters | own).items() if value is not None}
         executor = _Executor(folder)
         executor.update_parameters(

@@ -13,7 +13,7 @@ def local_process_number() -> int:
     return int(os.environ.get("LOCAL_RANK", 0))
 
 
-def own_seed(seed: int) -> int:
+def rank_seed(seed: int) -> int:
     """For dropout, which should differ between processes."""
     return (seed + 1_000_003 * process_number()) % 2**31
 

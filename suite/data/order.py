@@ -27,19 +27,19 @@ def batch_rows(seed: int, samples: int, batch_size: int, step: int) -> Array:
     return np.concatenate(parts)
 
 
-def own_rows(global_rows: Array, processes: int) -> Array:
+def rank_rows(global_rows: Array, processes: int) -> Array:
     """This process's equal share of a batch."""
     if processes == 1:
         return global_rows
     return np.split(global_rows, processes)[process_number()]
 
 
-def own_eval_batches(count: int, processes: int) -> Iterator[int]:
+def rank_eval_batches(count: int, processes: int) -> Iterator[int]:
     """Dealt out in turn. The last repeats until all processes have equally many, and is then dropped."""
     first = process_number() if processes > 1 else 0
     return (min(start + first, count - 1) for start in range(0, count, processes))
 
 
 def in_dealt_order(by_process: list[list[Output]]) -> list[Output]:
-    """The outputs for every process's `own_eval_batches`, as one process would have had them."""
+    """The outputs for every process's `rank_eval_batches`, as one process would have had them."""
     return [output for turn in zip(*by_process, strict=True) for output in turn]

@@ -74,10 +74,10 @@ def _cgroup_folders(root: Path, controller: str) -> list[Path]:
     """This process's cgroup and its ancestors, under v1 or v2: each may set a limit."""
     folders = []
     for line in read(root / "proc/self/cgroup").splitlines():
-        _, controllers, own = line.split(":", 2)
+        _, controllers, group = line.split(":", 2)
         if not controllers or controller in controllers.split(","):
             mount = root / "sys/fs/cgroup" / (controller if controllers else "")
-            relative = Path(own.lstrip("/"))
+            relative = Path(group.lstrip("/"))
             folders += [mount / relative, *(mount / parent for parent in relative.parents)]
     return folders
 

@@ -74,11 +74,13 @@ def placements(spec: TrialSpec) -> list[Placement]:
     if device.kind == "cpu" and spec.devices > 1:
         return [Placement(cpus) for cpus in divide(physical_cores(), spec.devices, threads)]
     ids = device.ids[: spec.processes_per_node] or [""] * spec.processes_per_node
-    own = [vendor_of(device.kind).rank_variables(card_id) for card_id in ids]
+    by_rank = [vendor_of(device.kind).rank_variables(card_id) for card_id in ids]
     if not device.numa_nodes:
-        return [Placement(variables=variables) for variables in own]
+        return [Placement(variables=variables) for variables in by_rank]
     pools = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS"), str(threads))
     return [
         Placement([number for core in cores for number in core], node, variables | pools)
-        for cores, node, variables in zip(_near_cores(spec), device.numa_nodes, own, strict=False)
+        for cores, node, variables in zip(
+            _near_cores(spec), device.numa_nodes, by_rank, strict=False
+        )
     ]

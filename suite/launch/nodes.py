@@ -108,13 +108,13 @@ class Nodes:
         self._listen(0)
         return any(box[0] if box else n in self._endings for n, box in self._inbox.items())
 
-    def _collect(self, own: Any) -> list[Any]:
+    def _collect(self, local: Any) -> list[Any]:
         while silent := [node for node, box in self._inbox.items() if not box]:
             for node, ending in self._endings.items():  # the first to end is the cause
                 if node in silent or not self.lines:
                     raise ending
             self._listen(None)
-        return [self._inbox[n].popleft() if n in self._inbox else own for n in range(self.count)]
+        return [self._inbox[n].popleft() if n in self._inbox else local for n in range(self.count)]
 
     def _tell(self, message: dict[str, Any], padding: int = 0) -> None:
         for node, line in self.lines.items():

@@ -64,9 +64,9 @@ class Worker:
             command = [python, "-m", "suite.worker", str(self._scratch / SPEC_FILE)]
             first = self._nodes.number * spec.processes_per_node
             for number, (variables, place) in enumerate(places, start=first):
-                own = environment | variables | place.variables
+                of_rank = environment | variables | place.variables
                 with place.for_children():
-                    rank = Rank(number, command, self._folder(number), own)
+                    rank = Rank(number, command, self._folder(number), of_rank)
                 self._ranks.append(rank)
         except BaseException:
             self.__exit__()

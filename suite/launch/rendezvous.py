@@ -115,8 +115,8 @@ def rank_variables(spec: TrialSpec, nodes: Nodes) -> list[dict[str, str]]:
     # Gloo would look the host name up, which is loopback on many machines.
     if interface := os.environ.get("GLOO_SOCKET_IFNAME") or _interface_of(nodes.address):
         shared["GLOO_SOCKET_IFNAME"] = interface
-    own = [{"RANK": nodes.number * local + rank, "LOCAL_RANK": rank} for rank in range(local)]
-    return [{name: str(value) for name, value in (shared | each).items()} for each in own]
+    by_rank = [{"RANK": nodes.number * local + rank, "LOCAL_RANK": rank} for rank in range(local)]
+    return [{name: str(value) for name, value in (shared | each).items()} for each in by_rank]
 
 
 def _free_ports(count: int) -> list[int]:

@@ -82,8 +82,8 @@ class Finished:
 
     def take_together(self, spec: TrialSpec, nodes: Nodes) -> Result | None:
         """Like `take`, on every node. Only node 0 has the store, so it decides for all."""
-        own = None if nodes.number else self.take(spec)
-        told = nodes.share(own and own.to_json())[0]
+        taken = None if nodes.number else self.take(spec)
+        told = nodes.share(taken and taken.to_json())[0]
         return Result.from_json(told) if told else None
 
     def _by_request(self, experiment: str) -> dict[str, list[Result]]:

@@ -166,7 +166,7 @@ class Recorder:
         trainer, clock, position = self._trainer, self._clock, self._position
         task, whole_batch = self._tasks[position.phase], Work(spec.batch_size)
         start, steps = self._edge, 0
-        wait_s, own_s, samples, tokens = 0.0, clock() - start, 0, 0
+        wait_s, recorder_s, samples, tokens = 0.0, clock() - start, 0, 0
         while True:
             resumed = clock()
             # Waiting costs nothing while the device still has queued work.
@@ -179,7 +179,7 @@ class Recorder:
             asked = clock()
             batch = next(feed)
             wait_s += clock() - asked
-            own_s += asked - resumed
+            recorder_s += asked - resumed
             yield Step(batch, lr)
             position.step, steps = position.step + 1, steps + 1
             is_due = self._got_sigterm or clock() - start >= spec.protocol.window_s
@@ -200,7 +200,7 @@ class Recorder:
             "samples": samples,
             "steps": steps,
             "data_wait_s": max(waits_s),
-            "recorder_s": own_s,
+            "recorder_s": recorder_s,
             "loss": loss if math.isfinite(loss) else None,
             "lr": lr,
             **({"tokens": tokens} if tokens else {}),

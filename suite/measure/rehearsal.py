@@ -29,8 +29,8 @@ def rehearse(
 
 def _has_fallen_back(spec: TrialSpec, trainer: Trainer) -> bool:
     """In any process, since all must take the same steps."""
-    own = bool(trainer.observe().get("compile_fallback"))
-    return any(trainer.gather(own)) if spec.processes > 1 else own
+    here = bool(trainer.observe().get("compile_fallback"))
+    return any(trainer.gather(here)) if spec.processes > 1 else here
 
 
 def _run_every_shape(

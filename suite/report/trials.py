@@ -134,8 +134,8 @@ def trial_table(results: Sequence[Result]) -> str:
 def _extra_labels(results: Sequence[Result]) -> list[str]:
     """The algorithm wherever there is one, and what else tells runs of one model apart."""
     extras = ["algorithm"] if any(result.algorithm for result in results) else []
-    own = [result for result in results if result.source == "measured" and result.completed]
-    kin = grouped(own, lambda result: (result.model, result.dataset, result.hw))
+    measured = [result for result in results if result.source == "measured" and result.completed]
+    kin = grouped(measured, lambda result: (result.model, result.dataset, result.hw))
     return extras + [
         name
         for name in _WHERE_THEY_DIFFER

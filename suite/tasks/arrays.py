@@ -9,7 +9,7 @@ import numpy as np
 
 from suite.core.protocols import Score
 from suite.core.spec import TrialSpec
-from suite.data.order import batch_rows, own_eval_batches, own_rows
+from suite.data.order import batch_rows, rank_eval_batches, rank_rows
 from suite.data.prefetch import Prefetcher, in_order
 from suite.data.splits import Array
 from suite.tasks.prefetched import PrefetchedTask
@@ -61,7 +61,7 @@ class ArrayTask(PrefetchedTask):
         return None
 
     @property
-    def own_batch_size(self) -> int:
+    def rank_batch_size(self) -> int:
         return self.spec.batch_size // self.spec.processes
 
     @property
@@ -73,9 +73,9 @@ class ArrayTask(PrefetchedTask):
         """The samples of the step's global batch, in the seeded order."""
         return batch_rows(self.spec.seed, self.data.train_samples, self.spec.batch_size, step)
 
-    def own(self, global_rows: Array) -> Array:
+    def of_rank(self, global_rows: Array) -> Array:
         """Draw for the global batch, then cut: any number of ranks then trains on the same data."""
-        return own_rows(global_rows, self.spec.processes)
+        return rank_rows(global_rows, self.spec.processes)
 
     def generator(self, *numbers: int) -> np.random.Generator:
         """The same draws for the same seed and numbers, such as a step and a row."""
@@ -110,7 +110,7 @@ class ArrayTask(PrefetchedTask):
         )
 
     def eval_batches(self) -> Iterator[Any]:
-        numbers = own_eval_batches(self.eval_batch_count(), self.spec.processes)
+        numbers = rank_eval_batches(self.eval_batch_count(), self.spec.processes)
         with ThreadPoolExecutor(self.workers) as pool:
             yield from in_order(
                 pool, lambda number: self._load(self.eval_batch(number)), numbers, self.workers + 1

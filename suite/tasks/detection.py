@@ -66,7 +66,7 @@ class DetectionTask(ArrayTask):
         return boxes, labels
 
     def flips(self, generator: np.random.Generator) -> Array:
-        return self.own((generator.random(self.spec.batch_size) < 0.5) & self.recipe.flip)
+        return self.of_rank((generator.random(self.spec.batch_size) < 0.5) & self.recipe.flip)
 
     def train_feed(self, first_step: int = 0) -> Prefetcher[Arrays]:
         if not self.spec.dataset.synthetic:
@@ -77,7 +77,7 @@ class DetectionTask(ArrayTask):
         if not self.spec.dataset.synthetic:
             return self.real_batch(step)
         size = self.spec.batch_size
-        return _taken(self._pools[0], self.own(np.arange(step * size, (step + 1) * size)))
+        return _taken(self._pools[0], self.of_rank(np.arange(step * size, (step + 1) * size)))
 
     @cached_property
     def _pools(self) -> list[Arrays]:
@@ -97,7 +97,7 @@ class DetectionTask(ArrayTask):
 
     def random_batches(self, *, training: bool) -> list[Arrays]:
         if training:
-            return [_taken(pool, np.arange(self.own_batch_size)) for pool in self._pools]
+            return [_taken(pool, np.arange(self.rank_batch_size)) for pool in self._pools]
         inputs = ({key: pool[key] for key in self.eval_keys} for pool in self._pools)
         return [_taken(pool, np.arange(self.part_size)) for pool in inputs]
 

@@ -23,7 +23,7 @@ class ExtremeClassification(ArrayTask):
 
     def __init__(self, spec: TrialSpec, load: Callable[[Arrays], Any], threads: int) -> None:
         super().__init__(spec, load, threads)
-        self._parts = self.own_batch_size // self.part_size
+        self._parts = self.rank_batch_size // self.part_size
         self._mean, self._longest = self.data.details["mean"], self.data.details["longest"]
         self._rooms = rooms_for(self.part_size, self._mean, self._longest)
 
@@ -45,7 +45,9 @@ class ExtremeClassification(ArrayTask):
         if self.spec.dataset.synthetic:
             parts = [self._random_rows(self.part_size, generator) for _ in range(self._parts)]
         else:
-            parts = [self._train.take(n) for n in np.split(self.own(self.rows(step)), self._parts)]
+            parts = [
+                self._train.take(n) for n in np.split(self.of_rank(self.rows(step)), self._parts)
+            ]
         return self._for_training(parts, smallest_room(self._rooms, parts), generator)
 
     def _for_training(

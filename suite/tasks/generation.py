@@ -104,14 +104,14 @@ class Generation(ArrayTask):
 
     def training_batch(self, step: int) -> Arrays:
         selection = self._classification.training_selection(step)
-        noise = self.training_noise(step, self.own(np.arange(self.spec.batch_size)))
+        noise = self.training_noise(step, self.of_rank(np.arange(self.spec.batch_size)))
         return image_arrays(selection, self.recipe.image_size) | noise
 
     def random_batches(self, *, training: bool) -> Iterable[Arrays]:
         if not training:
             return [self.random_eval_batch()]
         images = self.random_images(training=True)
-        return [images | self.training_noise(0, np.arange(self.own_batch_size))]
+        return [images | self.training_noise(0, np.arange(self.rank_batch_size))]
 
     def typical_rows(self) -> Arrays:
         """Without the crop, whose products are no part of the network."""

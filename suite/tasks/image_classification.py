@@ -13,7 +13,7 @@ from suite.core.errors import Unsupported
 from suite.core.spec import TrialSpec
 from suite.data.image.crops import cutout_holes, evaluation_boxes, training_boxes
 from suite.data.image.random_files import RandomFiles
-from suite.data.order import batch_rows, own_eval_batches, own_rows
+from suite.data.order import batch_rows, rank_eval_batches, rank_rows
 from suite.data.prefetch import Prefetcher, in_order
 from suite.data.splits import Array, FileSplit, PixelSplit, RandomSplit
 from suite.tasks.prefetched import PrefetchedTask
@@ -144,11 +144,11 @@ class ImageClassification(PrefetchedTask):
         index, boxes, holes = split.index[rows], None, None
         if not spec.dataset.synthetic:
             generator = np.random.default_rng([spec.seed, 1, step])
-            boxes = own_rows(training_boxes(spec.recipe, index, generator), spec.processes)
+            boxes = rank_rows(training_boxes(spec.recipe, index, generator), spec.processes)
             if self._cuts_holes:
-                holes = own_rows(cutout_holes(spec.recipe, len(rows), generator), spec.processes)
-        labels = own_rows(index["label"].astype(np.int64), spec.processes)
-        return Selection(split, own_rows(rows, spec.processes), boxes, labels, holes)
+                holes = rank_rows(cutout_holes(spec.recipe, len(rows), generator), spec.processes)
+        labels = rank_rows(index["label"].astype(np.int64), spec.processes)
+        return Selection(split, rank_rows(rows, spec.processes), boxes, labels, holes)
 
     def train_feed(self, first_step: int = 0) -> Prefetcher[Any]:
         _ = self._train_split  # opened once, before the threads share it
@@ -167,7 +167,7 @@ class ImageClassification(PrefetchedTask):
     def eval_batches(self) -> Iterator[Any]:
         size = self._eval_batch_size
         count = math.ceil(len(self._eval_split.index) / size)
-        starts = (size * number for number in own_eval_batches(count, self._spec.processes))
+        starts = (size * number for number in rank_eval_batches(count, self._spec.processes))
         with ThreadPoolExecutor(self._workers) as pool:
             yield from in_order(
                 pool, self._load, map(self._eval_selection, starts), self._workers + 1

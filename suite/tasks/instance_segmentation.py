@@ -97,14 +97,14 @@ class InstanceSegmentation(DetectionTask):
         return np.stack([self.generator(step, 1 + n).random(count, np.float32) for n in places])
 
     def real_batch(self, step: int) -> Arrays:
-        rows, flips = self.own(self.rows(step)), self.flips(self.generator(step))
+        rows, flips = self.of_rank(self.rows(step)), self.flips(self.generator(step))
         boxes, labels = self.slots(rows)
         return {
             **self._on_canvas(self.train_split, rows, flips),
             "boxes": mirrored(boxes, flips),
             "labels": labels,
             "masks": self.masks(self.train_split, rows, flips),
-            "draws": self._draws(step, self.own(np.arange(self.spec.batch_size))),
+            "draws": self._draws(step, self.of_rank(np.arange(self.spec.batch_size))),
         }
 
     def random_extras(self, samples: int, canvas: tuple[int, int]) -> Arrays:

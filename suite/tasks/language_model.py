@@ -43,8 +43,8 @@ class CausalLanguageModel(ArrayTask):
 
     def training_batch(self, step: int) -> Arrays:
         if not self._stores:
-            return _shifted(self.own(self._random_ids(self.spec.batch_size, step)))
-        return self.sequences("train", self.own(self.training_starts(step)))
+            return _shifted(self.of_rank(self._random_ids(self.spec.batch_size, step)))
+        return self.sequences("train", self.of_rank(self.training_starts(step)))
 
     def sequences(self, split: str, starts: Array) -> Arrays:
         positions = starts[..., None] + np.arange(-1, self.length)
@@ -64,7 +64,7 @@ class CausalLanguageModel(ArrayTask):
 
     def random_batches(self, *, training: bool) -> Iterable[Arrays]:
         if training:
-            return [_shifted(self._random_ids(self.own_batch_size))]
+            return [_shifted(self._random_ids(self.rank_batch_size))]
         return [self.random_eval_rows(self.part_size)]
 
     def eval_batch_count(self) -> int:
@@ -98,7 +98,7 @@ class RecurrentLanguageModel(CausalLanguageModel):
     def __init__(self, spec: TrialSpec, load: Callable[[Arrays], Any], threads: int) -> None:
         super().__init__(spec, load, threads)
         streams, tokens = np.arange(spec.batch_size), self.tokens["train"]
-        self._own_streams = self.own(streams).astype(np.int32)
+        self._rank_streams = self.of_rank(streams).astype(np.int32)
         self._first_starts = self.generator().integers(tokens) + streams * tokens // len(streams)
         self._eval_streams: int = self.recipe.options["eval_streams"]
 
@@ -106,12 +106,12 @@ class RecurrentLanguageModel(CausalLanguageModel):
         return self._first_starts + step * self.length
 
     def training_batch(self, step: int) -> Arrays:
-        return {**super().training_batch(step), "stream": self._own_streams}
+        return {**super().training_batch(step), "stream": self._rank_streams}
 
     def random_batches(self, *, training: bool) -> Iterable[Arrays]:
         if training:
             batches = super().random_batches(training=True)
-            return [{**batch, "stream": self._own_streams} for batch in batches]
+            return [{**batch, "stream": self._rank_streams} for batch in batches]
         rows = self.random_eval_rows(self._eval_streams)
         return [{name: array[None] for name, array in rows.items()}]
 

@@ -60,10 +60,10 @@ class MaskedLanguage(ArrayTask):
         Placeholders for rare words are never asked for: they would be easy marks.
         """
         size, margin = len(store.tokens), max(map(len, self._placeholders), default=0)
-        own_start = rows[:, None] * self._body
-        places = np.minimum(own_start, size - self._body) + np.arange(-margin, self._body + margin)
+        row_start = rows[:, None] * self._body
+        places = np.minimum(row_start, size - self._body) + np.arange(-margin, self._body + margin)
         tokens = store.take(places.clip(0, size - 1))
-        may_ask = places >= own_start
+        may_ask = places >= row_start
         for run in self._placeholders:
             may_ask &= ~_covered(tokens, run)
         inside = np.s_[:, margin : margin + self._body]
@@ -105,7 +105,9 @@ class MaskedLanguage(ArrayTask):
             tokens, may_ask = self._read(self._train, self.rows(step))
         draws = generator.random((rows, self._draws))
         total = np.minimum(may_ask.sum(1), self._chosen).sum()
-        return self._labelled(self.own(tokens), self.own(may_ask), self.own(draws), total)
+        return self._labelled(
+            self.of_rank(tokens), self.of_rank(may_ask), self.of_rank(draws), total
+        )
 
     def work(self, step: int) -> Work:
         return Work(self.spec.batch_size, self.spec.batch_size * self._length)
@@ -116,7 +118,7 @@ class MaskedLanguage(ArrayTask):
         return self._labelled(*text, draws, self.spec.batch_size * self._chosen)
 
     def random_batches(self, *, training: bool) -> Iterator[Arrays]:
-        batch = self._random_batch(self.own_batch_size if training else self.part_size)
+        batch = self._random_batch(self.rank_batch_size if training else self.part_size)
         yield batch if training else _inputs(batch)
 
     def typical_rows(self) -> Arrays:

@@ -15,12 +15,12 @@ class ObjectDetection(DetectionTask):
 
     def real_batch(self, step: int) -> Arrays:
         generator, samples = self.generator(step), self.spec.batch_size
-        rows, flips = self.own(self.rows(step)), self.flips(generator)
-        colours = self.own(generator.uniform(-1, 1, (samples, 4)))
+        rows, flips = self.of_rank(self.rows(step)), self.flips(generator)
+        colours = self.of_rank(generator.uniform(-1, 1, (samples, 4)))
         boxes, labels = self.slots(rows)
         windows = np.tile(augment.WHOLE, (len(rows), 1))
         if self.recipe.options["random_crop"]:
-            tries = self.own(augment.draw_tries(generator, samples))
+            tries = self.of_rank(augment.draw_tries(generator, samples))
             windows = augment.crop_windows(tries, boxes, labels)
             boxes, labels = augment.seen_through(windows, boxes, labels)
         # suite.data.image.crops puts the top first, and mirrors by swapping left and right.

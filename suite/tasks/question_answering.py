@@ -106,7 +106,7 @@ class QuestionAnswering(ArrayTask):
 
     def training_batch(self, step: int) -> Arrays:
         rows, lengths = self._rows_and_lengths(step)
-        windows = self._train.windows[self.own(rows)]
+        windows = self._train.windows[self.of_rank(rows)]
         return self._labelled(self._train.tokens, windows, self._padded_length(lengths.max()))
 
     def random_batches(self, *, training: bool) -> Iterator[Arrays]:
@@ -114,7 +114,7 @@ class QuestionAnswering(ArrayTask):
         shortest, longest = self.data.details["lengths"]["train" if training else "eval"]
         for length in reversed(self._buckets):
             if shortest <= length <= self._padded_length(longest):
-                pool = self._random(self.own_batch_size if training else self.part_size, length)
+                pool = self._random(self.rank_batch_size if training else self.part_size, length)
                 yield (self._labelled if training else self._inputs)(
                     pool.tokens, pool.windows, length
                 )

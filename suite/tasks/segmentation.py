@@ -60,7 +60,7 @@ class Segmentation(ArrayTask):
 
     @cached_property
     def _noise(self) -> Arrays:
-        return {name: self.own(a) for name, a in self._random(self.spec.batch_size).items()}
+        return {name: self.of_rank(a) for name, a in self._random(self.spec.batch_size).items()}
 
     def random_batches(self, *, training: bool) -> Iterator[Arrays]:
         yield self._noise if training else self._random(self.part_size)
@@ -81,7 +81,7 @@ class Segmentation(ArrayTask):
                     warp_px,
                     self.generator(step, place),
                 )
-                for place in self.own(np.arange(len(rows))).tolist()
+                for place in self.of_rank(np.arange(len(rows))).tolist()
             ]
         )
 

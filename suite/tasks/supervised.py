@@ -38,11 +38,11 @@ class Supervised(ArrayTask):
         return batch
 
     def training_batch(self, step: int) -> Arrays:
-        rows = self.own(self.rows(step))
+        rows = self.of_rank(self.rows(step))
         return {name: array[rows % len(array)] for name, array in self._train.items()}
 
     def random_batches(self, *, training: bool) -> Iterable[Arrays]:
-        return [self._random(self.own_batch_size if training else self.part_size)]
+        return [self._random(self.rank_batch_size if training else self.part_size)]
 
     def eval_batch_count(self) -> int:
         return math.ceil(self.data.eval_samples / self.part_size)

@@ -73,8 +73,8 @@ class Translation(ArrayTask):
     def training_batch(self, step: int) -> Arrays:
         group, numbers, work = self._step(step)
         rows, length = self._shape(group)
-        own = self.own(np.arange(rows))
-        numbers, shape = numbers[own[own < len(numbers)]], (len(own), length)
+        taken = self.of_rank(np.arange(rows))
+        numbers, shape = numbers[taken[taken < len(numbers)]], (len(taken), length)
         (source, visible), (target, counted) = (padded(s, numbers, shape) for s in self._sides)
         counted[len(numbers) :] = False
         weights = self.loss_weights(counted, work.tokens or 0)

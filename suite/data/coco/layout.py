@@ -60,12 +60,12 @@ class ImageFinder:
 
     def check_none_is_borrowed(self) -> None:
         """Where both splits number their images alike, a lost one would get the other's namesake."""
-        for (file, own), (_, others) in permutations(self._found.items(), 2):
-            if not any(_is_of_split(image, file) for image in own):
+        for (file, these), (_, others) in permutations(self._found.items(), 2):
+            if not any(_is_of_split(image, file) for image in these):
                 continue
-            for image in sorted(own.keys() & others.keys()):
-                if not _is_of_split(image, file) and not _split_word(own[image]):
-                    raise _missing(own[image], file)
+            for image in sorted(these.keys() & others.keys()):
+                if not _is_of_split(image, file) and not _split_word(these[image]):
+                    raise _missing(these[image], file)
 
     def _best(self, file_name: str, annotation_file: str) -> str:
         wanted = file_name.replace("\\", "/")

@@ -39,7 +39,7 @@ def _library() -> Any:
     connector = tfds.features.FeatureConnector
     import_class = connector.cls_from_name
 
-    def own_class(name: str) -> Any:
+    def builder_class(name: str) -> Any:
         """TFDS would import any module that a prepared set's features.json names."""
         if (
             not name.startswith("tensorflow_datasets.")
@@ -51,7 +51,7 @@ def _library() -> Any:
             )
         return import_class(name)
 
-    connector.cls_from_name = staticmethod(own_class)
+    connector.cls_from_name = staticmethod(builder_class)
     return tfds
 
 

@@ -62,8 +62,8 @@ class MaskRcnn:
     def _segmented(self, net: Net, pyramid: Pyramid, regions: Tensor, labels: Tensor) -> Tensor:
         """The logits of each region's own class."""
         ops, logits = self._ops, net.segment(pyramid.crops(regions, MASK_CROP))
-        is_own = ops.reshape(labels, (-1, 1, 1, 1)) == ops.arange(logits.shape[3], labels)
-        return ops.cast(ops.sum(ops.where(is_own, logits, 0.0), 3), "float32")
+        is_label = ops.reshape(labels, (-1, 1, 1, 1)) == ops.arange(logits.shape[3], labels)
+        return ops.cast(ops.sum(ops.where(is_label, logits, 0.0), 3), "float32")
 
     def loss(self, net: Net, batch: Tensors) -> Tensor:
         return sum(self.losses(net, batch).values())
@@ -107,14 +107,14 @@ class MaskRcnn:
         found = ops.concatenate([found, objects], 1)
         valid = ops.concatenate([valid, batch["labels"] > 0], 1)
         # A draw follows its anchor, not its rank, so that rounding cannot reshuffle the sample.
-        own_draws = [ops.take(draws, draws.shape[1] - 1 - origins), draws[:, : objects.shape[1]]]
+        region_draws = [ops.take(draws, draws.shape[1] - 1 - origins), draws[:, : objects.shape[1]]]
         overlaps = boxes.overlaps(ops, objects, found)
         is_object = ops.max(overlaps, 1) >= _FOREGROUND
         chosen = proposals.sample(
             ops,
             valid & is_object,
             valid & ~is_object,
-            ops.concatenate(own_draws, 1),
+            ops.concatenate(region_draws, 1),
             self._regions,
             int(self._regions * _POSITIVE_SHARE),
         )
@@ -123,13 +123,15 @@ class MaskRcnn:
 
     def detect(self, net: Net, batch: Tensors) -> Tensors:
         """With `masks` from 0 to 255, each stretched over its box."""
-        ops, own = self._ops, slice(1, 1 + self._classes)
+        ops, object_classes = self._ops, slice(1, 1 + self._classes)
         pyramid, levels, limits = self._first_stage(net, batch)
         regions, valid, _ = proposals.propose(ops, levels, limits, self._proposals // 2, None)
         logits, offsets = self._classified(net, pyramid, regions)
-        moved = boxes.moved(ops, regions[:, :, None], offsets[:, :, own], _GAINS)
+        moved = boxes.moved(ops, regions[:, :, None], offsets[:, :, object_classes], _GAINS)
         moved, is_large = proposals.within(ops, moved, limits[:, None], _LEAST_SIDE)
-        scores = ops.where(valid[..., None] & is_large, ops.softmax(logits, -1)[..., own], 0.0)
+        scores = ops.where(
+            valid[..., None] & is_large, ops.softmax(logits, -1)[..., object_classes], 0.0
+        )
         found = boxes.detections(ops, moved, scores, _CANDIDATES, self._detections)
         masks = ops.sigmoid(self._segmented(net, pyramid, found["boxes"], found["labels"]))
         masks = ops.reshape(masks, (*found["labels"].shape, *masks.shape[1:]))

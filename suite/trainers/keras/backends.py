@@ -12,7 +12,7 @@ from suite.core.errors import Unsupported
 from suite.core.observed import Found
 from suite.core.spec import TrialSpec
 
-_OWN_ENVIRONMENT = (
+_SEPARATE_ENVIRONMENT = (
     "TensorFlow and PyTorch need different CUDA libraries, so Keras needs its own environment. Run "
     "scripts/setup, or install 'tensorflow[and-cuda]', docker/worker-tasks.txt and "
     "docker/worker-keras.txt in a new one and add framework.python=ITS/bin/python."
@@ -90,7 +90,7 @@ class GpuBackend(Backend):
     def claim(cls, spec: TrialSpec) -> Found:
         old_card = "Run scripts/setup; a V100 needs: pip install nvidia-cudnn-cu12==9.10.2.21"
         details = tf.config.experimental.get_device_details(
-            _claim_gpus(spec, _OWN_ENVIRONMENT, old_card)
+            _claim_gpus(spec, _SEPARATE_ENVIRONMENT, old_card)
         )
         return {
             "device_name": str(details.get("device_name", spec.found_device.name)),

@@ -14,8 +14,8 @@ from suite.core.ranks import PEER_TIMEOUT_S, peers, process_number
 from suite.core.spec import TrialSpec
 
 _PACK_BYTES = 25 * 2**20  # of gradients in one message, as in PyTorch's DDP
-_OWN_KEY = 2**30  # far above the collective keys that the strategy hands out
-_instance_keys = count(_OWN_KEY)
+_GATHER_KEY = 2**30  # far above the collective keys that the strategy hands out
+_instance_keys = count(_GATHER_KEY)
 
 
 def strategy_for(spec: TrialSpec) -> tf.distribute.Strategy:
@@ -58,7 +58,7 @@ class Peers:
             gathered = tf.raw_ops.CollectiveGatherV2(
                 input=numbers,
                 group_size=self._processes,
-                group_key=_OWN_KEY,
+                group_key=_GATHER_KEY,
                 instance_key=next(_instance_keys),
                 ordering_token=[],
                 timeout_seconds=PEER_TIMEOUT_S,

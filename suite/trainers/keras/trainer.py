@@ -22,7 +22,7 @@ from suite.core.errors import is_out_of_memory
 from suite.core.imports import load
 from suite.core.observed import Found
 from suite.core.protocols import Step
-from suite.core.ranks import own_seed
+from suite.core.ranks import rank_seed
 from suite.core.spec import COMPUTE_DTYPES, TrialSpec
 from suite.core.units import BYTES_PER_GB
 from suite.data.order import in_dealt_order
@@ -57,7 +57,7 @@ class KerasTrainer:
     def __init__(self, spec: TrialSpec, threads: int) -> None:
         self._spec, self._backend = spec, backend_for(spec)
         self._strategy = self._backend.strategy() or strategy_for(spec)
-        keras.utils.set_random_seed(own_seed(spec.seed))
+        keras.utils.set_random_seed(rank_seed(spec.seed))
         with self._strategy.scope(), choosing_kernels(spec):
             self._objective = self.build_objective(spec)
             self.net = self._objective.net

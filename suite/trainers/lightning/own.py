@@ -8,7 +8,7 @@ import torch
 from suite.core.errors import Unsupported
 from suite.core.imports import load
 from suite.core.observed import Found
-from suite.core.ranks import own_seed
+from suite.core.ranks import rank_seed
 from suite.core.spec import TrialSpec
 from suite.data.splits import Array
 from suite.trainers import own
@@ -67,8 +67,8 @@ class OwnTrainer(LightningTrainer):
                 load_weights(net, initial_weights(spec, weight_shapes(net)))
             self._start = own.KeptWeights(_whole_state(net))
         self._objective.reset()
-        torch.manual_seed(own_seed(spec.seed))
-        own.seed_host(own_seed(spec.seed))
+        torch.manual_seed(rank_seed(spec.seed))
+        own.seed_host(rank_seed(spec.seed))
 
     def reset(self) -> None:
         super().reset()

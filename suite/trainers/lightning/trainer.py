@@ -15,7 +15,7 @@ from suite.core.device import PRECISION_FACTS
 from suite.core.imports import load
 from suite.core.observed import Found
 from suite.core.protocols import Step
-from suite.core.ranks import own_seed
+from suite.core.ranks import rank_seed
 from suite.core.spec import COMPUTE_DTYPES, TrialSpec
 from suite.core.units import BYTES_PER_GB
 from suite.data.order import in_dealt_order
@@ -142,7 +142,7 @@ class LightningTrainer:
     def _load_initial_weights(self) -> None:
         load_weights(self.net, initial_weights(self._spec, weight_shapes(self.net)))
         self._objective.reset()
-        torch.manual_seed(own_seed(self._spec.seed))
+        torch.manual_seed(rank_seed(self._spec.seed))
 
     def fit(self, steps: Iterable[Step]) -> None:
         self._trainer.fit(self.module, _Sized(steps))

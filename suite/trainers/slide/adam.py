@@ -69,7 +69,7 @@ def _step(
     weights, moments, bias, bias_moments, changed = state
     lr, eps, beta1, beta2 = rates
     for thread in prange(threads):
-        touched, entries, earlier = _own_entries(ids, lasts, thread, threads, all_rows)
+        touched, entries, earlier = _thread_entries(ids, lasts, thread, threads, all_rows)
         _update(
             touched, lasts, entries, earlier, factors, rows, vectors,
             weights, moments, bias, bias_moments, changed, lr, eps, beta1, beta2,
@@ -83,7 +83,7 @@ def _owner(row: int, threads: int) -> int:
 
 
 @kernel
-def _own_entries(
+def _thread_entries(
     ids: Array, lasts: Array, thread: int, threads: int, all_rows: bool
 ) -> tuple[Array, Array, Array]:
     """This thread's rows, and a linked list of each one's entries.

@@ -77,8 +77,8 @@ def _simhash_block(vectors: Array, rows: Array, planes: Array, buckets: Array) -
 @threaded
 def _dwta(vectors: Array, rows: Array, bins: Array, lenders: Array, buckets: Array) -> None:
     for block in prange(-(-len(rows) // _BLOCK_ROWS)):
-        own = rows[block * _BLOCK_ROWS : (block + 1) * _BLOCK_ROWS]
-        _dwta_block(vectors, own, bins, lenders, buckets)
+        block_rows = rows[block * _BLOCK_ROWS : (block + 1) * _BLOCK_ROWS]
+        _dwta_block(vectors, block_rows, bins, lenders, buckets)
 
 
 @kernel

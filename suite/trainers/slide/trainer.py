@@ -86,9 +86,9 @@ class SlideTrainer:
         return {**self.net.arrays(), **self.learner.arrays()}
 
     def restore(self, state: State) -> None:
-        own = self.state()
-        check_fits(state, "", {name: array.shape for name, array in own.items()})
-        for name, array in own.items():
+        live = self.state()
+        check_fits(state, "", {name: array.shape for name, array in live.items()})
+        for name, array in live.items():
             array[...] = state[name]
 
     def save(self, directory: Path | None) -> None:

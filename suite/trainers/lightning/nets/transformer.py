@@ -108,9 +108,9 @@ class DecoderLayer(nn.Module):
     def forward(
         self, x: Tensor, encoded: Tensor, mask: Tensor, cache: Cache = (None, None)
     ) -> tuple[Tensor, Cache]:
-        x, own = self.attention(x, past=cache[0])
+        x, present = self.attention(x, past=cache[0])
         x, source = self.source_attention(x, encoded, mask, cache[1])
-        return self.feed_forward(x), (own, source)
+        return self.feed_forward(x), (present, source)
 
 
 class Transformer(nn.Module):
