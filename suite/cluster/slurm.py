@@ -152,7 +152,7 @@ class SlurmEngine:
         folder = self._folder / order.meeting[:12]
         parameters = sbatch_parameters(order.trial.spec, machines, self._launcher)
         chosen = {name.replace("-", "_"): value for name, value in self._launcher.options.items()}
-        given = {name: value for name, value in (parameters | own).items() if value is not None}
+        given = {name: value for name, value in (parameters | chosen).items() if value is not None}
         executor = _Executor(folder)
         executor.update_parameters(
             job_name=self._folder.name,

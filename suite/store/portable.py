@@ -15,7 +15,7 @@ IDENTITY_TAG = "suite.identity"
 _SWEEP_STATUSES = ("FINISHED", "FAILED", "KILLED", "RUNNING")
 _IDENTITY = re.compile(r"[0-9a-f]{32}")
 _KEY = re.compile(r"[\w.:/ -]{1,250}")
-_RESULT_FIELDS = get_type_hints(Result)
+_RESULT_FIELDS = get_type_hints(Result) | {"observed": dict}
 _LAST_MS = 2**46
 _COUNTS = ("accumulate", "threads", "devices", "nodes")
 # What the analysis computes with. The rest of `observed` is only shown.
