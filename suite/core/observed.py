@@ -31,7 +31,7 @@ class Found(TypedDict, total=False):
     layout: str | None
     params: int
     trainable_params: int
-    optimizer_step: str
+    optimizer_step: str | None
     transport: str  # between ranks
     copy_stream: bool
     cuda_graphs: int

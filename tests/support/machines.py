@@ -7,14 +7,17 @@ from suite.hardware import cards, cpu
 from suite.hardware.vendors import all_vendors, mps
 
 # The words that each program's manual allows, as far as we use them. A fake answers no others.
+# CodeCarbon asks for --help when it is first imported.
 WORDS = {
-    "nvidia-smi": "-q -x",
+    "nvidia-smi": "--help -q -x",
     "amd-smi": "static metric -p -u --json",
-    "rocm-smi": "--showproductname --showbus --showuniqueid --showmaxpower --showdriverversion "
+    "rocm-smi": "--help --showproductname --showbus --showuniqueid --showmaxpower --showdriverversion "
     "--showmeminfo vram --showpower --showuse --json",
     "hl-smi": "-Q index,module_id -f csv,noheader",
     "ioreg": "-rc AGXAccelerator -d 1",
     "sudo": "-n /usr/bin/powermetrics --samplers cpu_power,gpu_power -f plist -n 1 -i 450",
+    # These take job names and formats too. The system tier tests their words on a real Slurm.
+    **dict.fromkeys(("sinfo", "squeue", "sbatch", "srun", "scancel"), "*"),
 }
 
 

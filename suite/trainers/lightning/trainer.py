@@ -214,7 +214,7 @@ class LightningTrainer:
             "layout": layout if any(parameter.ndim == 4 for parameter in parameters) else None,
             "params": sum(parameter.numel() for parameter in parameters),
             "trainable_params": sum(p.numel() for p in parameters if p.requires_grad),
-            "optimizer_step": step_kind(self._trainer.optimizers[0]),
+            "optimizer_step": next(map(step_kind, self._trainer.optimizers), None),
             **({"jpeg_route": "host"} if self._spec.prepared.feed == "jpeg" else {}),
             **self._loader.observe(),
             **self._backend.observe(),
