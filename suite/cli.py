@@ -71,7 +71,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _dispatch(arguments: list[str]) -> int:
     if "_ARGCOMPLETE" in os.environ:  # a shell is completing a line, which a parser answers
-        from suite.commands.completion import typed_command
+        from suite.commands.completing import typed_command
 
         arguments = typed_command()
     first = arguments[0] if arguments else ""

@@ -30,7 +30,7 @@ class Parser(argparse.ArgumentParser):
 
     def read(self, arguments: Sequence[str]) -> argparse.Namespace:
         if "_ARGCOMPLETE" in os.environ:  # a shell asks how the line may go on
-            from suite.commands.completion import answer
+            from suite.commands.completing import answer
 
             answer(self)
         options, unknown = self.parse_known_intermixed_args(arguments)
