@@ -70,6 +70,7 @@ def test_a_bundle_leaves_the_weights_out_and_says_so(suite, store, tmp_path):
     (weights.parent / "spec.json").write_text("{}")
     store.add(measured(), None, weights.parent)
     status, out, err = suite("export", "runs.zip")
+    assert status == 0, err
     names = json.dumps(zipfile.ZipFile("runs.zip").namelist())
-    assert (status, "spec.json" in names, "weights" in names) == (0, True, False)
+    assert ("spec.json" in names, "weights" in names) == (True, False)
     assert "Left out the trained weights" in out + err

@@ -93,6 +93,10 @@ def build_objective(spec: TrialSpec) -> BaseObjective:
             self.hides_flops = _has_inner_products(traced[0].graph)
             return traced
 
+        def saved_net(self) -> keras.Model:
+            saved = super().saved_net()
+            return saved.net if isinstance(saved, Scores) else saved
+
         def tune_for_cpu(self) -> None:
             """Its layers stay its own."""
 
@@ -160,10 +164,6 @@ class OwnTrainer(KerasTrainer):
                 for v in net.weights
             )
         self._objective.reset()
-
-    def _saved_net(self) -> keras.Model:
-        net = super()._saved_net()
-        return net.net if isinstance(net, Scores) else net
 
     def observe(self) -> Found:
         outputs = self.net.width if isinstance(self.net, Scores) else None

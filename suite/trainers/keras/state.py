@@ -34,7 +34,9 @@ def _copies(module: Module) -> dict[str, tf.Variable]:
 
     They go by position, since Keras numbers its layers' names in the order that a process made them.
     """
-    plain = (v.value if isinstance(v, keras.Variable) else v for v in _variables(module))
+    fixed = set(map(id, module.objective.fixed_variables()))
+    changing = (variable for variable in _variables(module) if id(variable) not in fixed)
+    plain = (v.value if isinstance(v, keras.Variable) else v for v in changing)
     variables = {id(variable): variable for variable in plain}.values()
     return {
         f"{_VARIABLES}{number}/{replica}": copy

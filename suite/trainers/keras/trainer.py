@@ -29,17 +29,14 @@ from suite.data.order import in_dealt_order
 from suite.data.splits import Array
 from suite.measure.state import State
 from suite.trainers.counting import FlopCount
-from suite.trainers.initial import initial_weights
 from suite.trainers.keras.device import backend_for, claim_device, tf32_switches
 from suite.trainers.keras.feed import StepInputs
-from suite.trainers.keras.flops import flops_by_type
 from suite.trainers.keras.kernels import split_groups_if_needed
 from suite.trainers.keras.module import Module
 from suite.trainers.keras.objectives.base import BaseObjective
 from suite.trainers.keras.optim import zero_state
 from suite.trainers.keras.parallel import Peers, strategy_for, transport_of
 from suite.trainers.keras.state import restore, state_of
-from suite.trainers.keras.weights import WEIGHTS_FILE, load_weights, weight_shapes
 from suite.trainers.tuning import choosing_kernels
 
 
@@ -108,7 +105,7 @@ class KerasTrainer:
         return partial(placed, tf.function(step, jit_compile=self._compiled, autograph=False))
 
     def _load_initial_weights(self) -> None:
-        load_weights(self.net, initial_weights(self._spec, weight_shapes(self.net)))
+        self._objective.load_initial_weights()
         self._objective.reset()
 
     def fit(self, steps: Iterable[Step]) -> None:
@@ -170,10 +167,7 @@ class KerasTrainer:
         if self.module.is_distributed:
             self._peers.average_statistics()
         if directory:
-            self._saved_net().save_weights(directory / WEIGHTS_FILE)
-
-    def _saved_net(self) -> keras.Model:
-        return self._objective.saved_net()
+            self._objective.save(directory)
 
     def observe(self) -> Found:
         # PyTorch keeps these as buffers, which published parameter counts leave out.
@@ -195,7 +189,7 @@ class KerasTrainer:
 
     def _count_flops(self, phase: int) -> tuple[Counter[str], int]:
         part, samples = self._tasks[phase].typical_part()
-        return flops_by_type(self._objective.rehearse, part), samples
+        return self._objective.count_flops(part), samples
 
     def matmul(self, size: int) -> Callable[[], object]:
         matrix = tf.cast(tf.random.normal((size, size)), COMPUTE_DTYPES[self._spec.precision])

@@ -12,7 +12,6 @@ import numpy as np
 
 from suite.data.splits import Array
 
-WEIGHTS_FILE = "model.weights.h5"  # what save=true keeps
 _NAMES = {
     "kernel": "weight",
     "embeddings": "weight",

@@ -1,15 +1,20 @@
 """What every objective shares. A new one usually needs only `loss` and `predict`."""
 
+from collections import Counter
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from pathlib import Path
 from typing import Any
 
 import keras
 import tensorflow as tf
 
 from suite.core.spec import TrialSpec
+from suite.trainers.initial import initial_weights
 from suite.trainers.keras.feed import array_loader
+from suite.trainers.keras.flops import flops_by_type
 from suite.trainers.keras.parallel import summed_over_replicas
+from suite.trainers.keras.weights import load_weights, weight_shapes
 
 Tensors = dict[str, tf.Tensor]
 
@@ -98,6 +103,22 @@ class BaseObjective:
             loss = self.loss(part)
         gradients = tape.gradient(loss, self.trained_variables()[0])
         return [loss, *(tf.convert_to_tensor(g) for g in gradients if g is not None)]
+
+    def count_flops(self, part: Any) -> Counter[str]:
+        """Of an update on one part, by the type that they are computed in."""
+        return flops_by_type(self.rehearse, part)
+
+    def load_initial_weights(self) -> None:
+        """Called before the throw-away steps, and again after them."""
+        load_weights(self.net, initial_weights(self.spec, weight_shapes(self.net)))
+
+    def fixed_variables(self) -> list[Any]:
+        """Those that `load_initial_weights` restores and no step changes. Checkpoints leave them out."""
+        return []
+
+    def save(self, directory: Path) -> None:
+        """Writes the trained weights, for `save=true`."""
+        self.saved_net().save_weights(directory / "model.weights.h5")
 
     def saved_net(self) -> keras.Model:
         """The network whose weights `save=true` keeps."""
