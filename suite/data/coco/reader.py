@@ -1,7 +1,6 @@
 """Writes a COCO-format set into a cache entry, and names whatever is wrong with it."""
 
 import hashlib
-import io
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator
@@ -9,14 +8,13 @@ from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
-from PIL import ImageOps
 
 from suite.core.errors import Refusal
 from suite.data.coco.annotations import Annotations, Picture, identifier, read_annotations
 from suite.data.coco.layout import ImageFinder, annotation_files
 from suite.data.coco.split import OBJECT, OUTLINES_FILE, objects_path
 from suite.data.files.tree import list_names, read_files
-from suite.data.image.opening import open_image
+from suite.data.image.opening import open_image, upright
 from suite.data.image.pack import Facts, ImageFile, write_files
 from suite.data.splits import SPLITS, Array, index_path, save_array
 
@@ -69,7 +67,8 @@ class _Images:
             for split, file, picture in self.wanted[name]:
                 self._written[split].append(picture)
                 self.marks[split].add((len(content), zlib.crc32(content)))
-                yield ImageFile(split, "", name, _as_annotated(name, content, file, picture))
+                annotated = _as_annotated(name, content, file, picture)
+                yield ImageFile(split, "", name, annotated, follows_exif=False)
 
     def in_index_order(self, directory: Path, split: str) -> list[Picture]:
         """The index is sorted by file name, while its offsets tell the order of writing."""
@@ -78,17 +77,12 @@ class _Images:
 
 
 def _as_annotated(name: str, content: bytes, file: str, picture: Picture) -> bytes:
-    """Some tools annotate a photograph as its EXIF tag turns it, and its stated size shows that."""
-    try:
+    """Upright, unless the stated size shows that the tool ignored the EXIF orientation."""
+    image = open_image(turned := upright(name, content))
+    if picture.size in (None, (image.height, image.width)):
+        content = turned
+    else:
         image = open_image(content)
-        if image.width != image.height and image.size == picture.size:
-            upright = ImageOps.exif_transpose(image)
-            if upright.size != image.size:
-                image, turned = upright, io.BytesIO()
-                upright.convert("RGB").save(turned, "JPEG", quality=95)
-                content = turned.getvalue()
-    except Exception:  # write_files names an image that cannot be decoded
-        return content
     size = (image.height, image.width)
     if picture.size not in (None, size):
         raise Refusal(

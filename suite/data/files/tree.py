@@ -4,6 +4,7 @@ import errno
 import hashlib
 import lzma
 import os
+import re
 import struct
 import tarfile
 import zipfile
@@ -26,6 +27,13 @@ _CHUNK_BYTES = 2**20
 _DAMAGE = (
     *(tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, struct.error),
     *(EOFError, OSError, ValueError, OverflowError, IndexError, RuntimeError),
+)
+_CLUTTER = re.compile(
+    r"\..*|__macosx|icon\r|.*\.aae"  # Unix, macOS and the iPhone
+    r"|(eh)?thumbs\.db|desktop\.ini|\$recycle\.bin|system volume information|.*\Wzone\.identifier"
+    r"|@eadir|.*@syno\w+|[#@](recycle|snapshot|recently-snapshot)|@__thumb|lost\+found"  # a NAS
+    r"|.*\.xmp|(picasa|zbthumbnail)\.\w+",  # photo editors
+    re.DOTALL,
 )
 
 Wanted = Callable[[str], object]
@@ -116,15 +124,17 @@ def _wanted_members(path: Path, wanted: Wanted, allowance: Allowance) -> Iterato
 
 
 def _is_clutter(name: str) -> bool:
-    """What file managers and archivers leave behind."""
+    """What file managers, archivers, Windows and a NAS leave beside files."""
     parts = [part for part in name.lower().split("/") if part not in (".", "..")]
-    return any(p.startswith(".") or p in ("__macosx", "thumbs.db", "desktop.ini") for p in parts)
+    return any(map(_CLUTTER.fullmatch, parts))
 
 
 def _walk(folder: Path, ancestors: tuple[Path, ...] = ()) -> Iterator[Path]:
     if (real := folder.resolve()) in ancestors:  # a link back to a folder above
         return
     for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        if _is_clutter(entry.name):  # such folders are often closed to the user
+            continue
         if entry.is_dir():
             yield from _walk(Path(entry), (*ancestors, real))
         else:

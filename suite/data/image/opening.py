@@ -10,7 +10,7 @@ from functools import cache
 from typing import NamedTuple, TypeVar
 
 import numpy as np
-from PIL import Image, ImageSequence, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, ImageSequence, UnidentifiedImageError
 
 from suite.core.errors import Refusal
 
@@ -64,6 +64,29 @@ def as_rgb(image: Image.Image) -> Image.Image:
     return image.convert("RGB")
 
 
+def upright(name: str, content: bytes) -> bytes:
+    """The image as a viewer shows it. One with an EXIF orientation is turned and encoded again."""
+    with _damage_refused(name), open_image(content) as image:
+        # Pillow turns a TIFF file itself, and would decode a PNG file to look for a late tag.
+        if "exif" not in image.info or _orientation(image) not in range(2, 9):
+            return content
+        _is_flawless_jpeg(image, content)
+        turned, output = as_rgb(ImageOps.exif_transpose(image)), io.BytesIO()
+        turned.info.clear()
+        if tables := getattr(image, "quantization", None):  # a JPEG keeps its quality
+            turned.save(output, "JPEG", qtables=tables)
+        else:
+            turned.save(output, "PNG")
+        return output.getvalue()
+
+
+def _orientation(image: Image.Image) -> object:
+    try:
+        return image.getexif().get(ExifTags.Base.Orientation)
+    except Exception:  # a damaged tag does not spoil the pixels
+        return None
+
+
 def inspect_image(name: str, content: bytes) -> Inspected:
     """Decodes the whole file, so that `open_rgb` cannot fail on it in mid-run."""
     with _damage_refused(name), open_image(content) as image:
@@ -89,6 +112,8 @@ def pages(name: str, content: bytes, convert: Callable[[Image.Image], T]) -> Ite
             )
         for page in ImageSequence.Iterator(image) if is_stack else [image]:
             page.load()
+            if _orientation(page):
+                ImageOps.exif_transpose(page, in_place=True)
             yield convert(page)
 
 

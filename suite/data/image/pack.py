@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image
 
 from suite.core.errors import Refusal
-from suite.data.image.opening import inspect_image, open_rgb
+from suite.data.image.opening import inspect_image, open_rgb, upright
 from suite.data.prefetch import in_order
 from suite.data.splits import (
     INDEX,
@@ -33,6 +33,7 @@ class ImageFile(NamedTuple):
     class_name: str
     name: str  # shown in errors; its last part orders the files of a class
     content: bytes
+    follows_exif: bool = True  # whether its EXIF orientation is still to be applied
 
 
 def write_arrays(directory: Path, splits: dict[str, tuple[Array, Array]]) -> Facts:
@@ -80,6 +81,8 @@ def write_files(directory: Path, files: Iterable[ImageFile]) -> Facts:
 
 
 def _inspect(file: ImageFile) -> tuple[ImageFile, tuple[int, int], bool]:
+    if file.follows_exif:
+        file = file._replace(content=upright(file.name, file.content))
     return file, *inspect_image(file.name, file.content)
 
 

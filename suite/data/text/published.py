@@ -1,6 +1,5 @@
 """A published tokenizer, from the Hugging Face hub or a folder."""
 
-import json
 import shutil
 from collections.abc import Callable
 from functools import partial
@@ -19,6 +18,7 @@ from suite.data.files.hub import hub_file
 from suite.data.files.json_files import parse_json
 from suite.data.text.lines import lines_of
 from suite.data.text.store import MAX_VOCABULARY, TOKENIZER_FILE
+from suite.tables.text import marked_encoding
 
 MAX_TOKENIZER_BYTES = 256 * 2**20  # the largest published ones have under 40 MB
 _WAY_OUT = (
@@ -60,7 +60,7 @@ def _find(source: Path | str, name: str) -> Path | None:
 def _from_files(find: Find) -> Tokenizer | None:
     if whole := find(TOKENIZER_FILE):
         content = whole.read_bytes()
-        return Tokenizer.from_str(content.decode(json.detect_encoding(content)))
+        return Tokenizer.from_str(content.decode(marked_encoding(content)).lstrip("\ufeff"))
     if word_pieces := find("vocab.txt"):
         pieces = _lines(word_pieces)
         is_cased = any(piece.isascii() and piece.isalpha() and piece.istitle() for piece in pieces)
