@@ -143,7 +143,11 @@ class Cell:
     @property
     def throughput_unit(self) -> str:
         """Samples per second, unless a publisher counted something else."""
-        unit = str(self.first.observed.get("throughput_unit") or "samples/s")
+        # Each of Lambda's columns counts something else.
+        default = (
+            "unknown units/s" if (self.first.recipe or "").startswith("lambda") else "samples/s"
+        )
+        unit = str(self.first.observed.get("throughput_unit") or default)
         return "samples/s" if unit.lower().startswith(_SAMPLE_UNITS) else unit
 
     @property

@@ -44,7 +44,7 @@ def main(arguments: list[str]) -> int:
     location = Location.resolve(options.store)
 
     sources = read_sources(paths)
-    if not sources.findings and (labels := set(overrides) - {"experiment"}):
+    if sources.bundles and not sources.findings and (labels := set(overrides) - {"experiment"}):
         raise Refusal(f"A bundle's runs keep their labels, so leave out {min(labels)}=.")
     notes = complete(
         sources.findings, overrides, lambda: stored_results({"source": ["published"]}, location)
@@ -85,6 +85,7 @@ def _run(finding: PublishedResult, started_ms: int, overrides: Overrides) -> Por
             for name, points in finding.curves.items()
         },
         stated=tuple(key for key in overrides if key != "experiment"),
+        guessed=finding.guessed,
     )
 
 

@@ -99,6 +99,7 @@ class Observed(Found, Link, total=False):
 
     # Of a published result.
     publisher: str
+    reader_version: int  # absent from what the first release imported
     author: str | None
     published_on: str | None
     footnote: str | None

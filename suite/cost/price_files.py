@@ -1,6 +1,6 @@
-"""A price file in YAML or CSV. Both become rows that know their line, and are checked alike."""
+"""A price file: YAML, or a table in CSV, Markdown or Excel. All become rows that know their line."""
 
-from difflib import get_close_matches
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -8,35 +8,41 @@ import yaml
 
 from suite.core.errors import Refusal, suggestion
 from suite.core.money import USD, public_name
+from suite.core.text import some
+from suite.cost import price_catalog
 from suite.cost.assumptions import ASSUMPTIONS, Stated
+from suite.cost.price_columns import FIELDS, FIGURES, NAMES, PRICE, columns_of, is_header, our_name
+from suite.cost.price_rows import quotes_in
 from suite.cost.prices import Quote
-from suite.cost.values import read_date, read_figure
+from suite.cost.values import currency_in, read_figure
+from suite.tables import workbook
 from suite.tables.read import find_tables
-from suite.tables.table import MAX_CELL_CHARS, Row, Table, column_key
-from suite.tables.text import as_typed, read_text
+from suite.tables.table import MAX_CELL_CHARS, Row, Table, column_key, columns_note
+from suite.tables.text import as_typed, note_once, read_text
 
 PRICE_FORMAT = 1
-MAX_FILE_MB = 1
+MAX_FILE_MB = 1  # but a cloud's catalog may be as large as any table
 MAX_QUOTES = 10_000
 _MAX_NESTING = 10
-_NAMES = ("system", "device", "hw")
-_PRICES = ("usd_per_hour", "spot_usd_per_hour", "machine_usd", "card_usd", "host_usd")
-_FIGURES = (*_PRICES, "billing_minimum_s", "busy_kw", "idle_kw", "host_kw")
-COLUMNS = (*_NAMES, "devices", *_FIGURES, "currency", "date", "source")
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_PRICES = "usd_per_hour, machine_usd or card_usd, in any currency"
 
 
 def read_price_file(
     path: Path, *, is_default: bool = False
 ) -> tuple[list[Quote], dict[str, Stated]]:
     """Its quotes and its assumptions."""
-    text = read_text(path, MAX_FILE_MB)
-    is_yaml = path.suffix.lower() in (".yaml", ".yml", ".json")
-    rows, assumptions = _from_yaml(path, text) if is_yaml else (_from_table(path, text), {})
+    if path.suffix.lower() not in (".yaml", ".yml", ".json"):
+        return _from_tables(path), {}
+    rows, assumptions = _from_yaml(path, read_text(path, MAX_FILE_MB))
     if not rows and not assumptions:
         raise Refusal(f"{path} holds no quotes. Add one, such as hw a100 with usd_per_hour 1.50.")
-    _check_count(path, len(rows))
-    return [_quote(row, is_default) for row in rows], assumptions
+    quotes = []
+    for row in rows:
+        if not (found := quotes_in(row, columns_of(row.table), is_default)):
+            raise row.refusal(f"the quote has no price. Give {_PRICES}.")
+        quotes += found
+    return quotes, assumptions
 
 
 def _check_count(path: Path, quotes: int) -> None:
@@ -44,51 +50,49 @@ def _check_count(path: Path, quotes: int) -> None:
         raise Refusal(f"{path} has over {MAX_QUOTES:,} quotes, a price file's limit. Split it.")
 
 
-def _quote(row: Row, is_default: bool) -> Quote:
-    values: dict[str, Any] = {name: row.text(name) for name in _NAMES}
-    if not any(values.values()):
-        raise row.refusal("the quote names no system, device or hw. Give one.")
-    if (row.text("currency") or "USD").upper() not in ("USD", "$", "US$"):
-        raise row.refusal(f"prices must be in US dollars, not {row.text('currency')}. Convert it.")
-    for name in _FIGURES:
-        if text := row.text(name):
-            decimal = row.table.decimal(text, row.table.index(name))
-            where = f"{row.where}, {name}"
-            key = name.replace("usd", "cost")
-            values[key] = read_figure(key.removeprefix("spot_"), text, where, decimal)
-    if len(values) == len(_NAMES):
-        raise row.refusal(f"the quote has no price. Give one of {', '.join(_PRICES)}.")
-    if (devices := row.count("devices")) == 0:
-        raise row.refusal("a quote covers one device or more, not 0.")
-    date = row.text("date")
-    return Quote(
-        **values,
-        devices=devices,
-        date=read_date(date) if date else None,
-        source=row.text("source") or row.table.path.name,
-        is_default=is_default,
-    )
-
-
-def _from_table(path: Path, text: str) -> list[Row]:
-    tables = find_tables(
-        path, text, lambda keys: bool({*keys} & {*_NAMES} and {*keys} & {*_FIGURES})
-    )
+def _from_tables(path: Path) -> list[Quote]:
+    is_workbook = path.suffix.lower() in workbook.SUFFIXES
+    tables: list[Table] = []
+    for name, text in (
+        workbook.read_sheets(path) if is_workbook else {path: read_text(path)}
+    ).items():
+        if price_catalog.is_catalog(text):
+            return price_catalog.read_catalog(name, text)
+        if len(text) > MAX_FILE_MB * 2**20:
+            raise Refusal(
+                f"{path} is larger than {MAX_FILE_MB} MB, the limit for quotes. Split it."
+            )
+        tables += find_tables(name, text, is_header)
     if not tables:
         raise Refusal(
             f"{path} has no header row of a price table. It needs one of the columns "
-            f"{', '.join(_NAMES)}, and one of {', '.join(_PRICES)}."
+            f"{', '.join(NAMES)}, and {_PRICES}."
         )
-    for table in tables:
-        # Other columns are the user's own notes, but a misspelt one would drop a figure unseen.
-        absent = [name for name in COLUMNS if name not in table.columns]
-        for column in (column for column in table.columns if column not in COLUMNS):
-            if near := get_close_matches(column, absent, 1, 0.8):
-                raise Refusal(
-                    f"{path}, line {table.line}: there is no column '{column}'. Did you mean "
-                    f"'{near[0]}'?"
-                )
-    return [row for table in tables for row in table.rows]
+    _check_count(path, sum(len(table.rows) for table in tables))
+    if not (quotes := [quote for table in tables for quote in _quotes(table)]):
+        line = tables[0].rows[0].line if tables[0].rows else tables[0].line
+        raise Refusal(
+            f"{tables[0].path}, line {line}: there is no price here or below. Give {_PRICES}."
+        )
+    return quotes
+
+
+def _quotes(table: Table) -> list[Quote]:
+    columns = columns_of(table)
+    labels = min((i for i, field in columns.items() if field in (*FIGURES, PRICE)), default=0)
+    names = [index for index, field in columns.items() if field in NAMES]
+    quotes, unpriced = [], list(table.prose_lines)
+    for above, row in zip([None, *table.rows], table.rows, strict=False):
+        if above and not any(row.cells[index] for index in names):
+            row.fill_merged(above, labels)
+        quotes += (found := quotes_in(row, columns))
+        unpriced += [row.line] * (not found)
+    if any(our_name(title) not in FIELDS for title in table.header):
+        note_once(columns_note([table], [table.header[index] for index in columns]))
+    if unpriced and quotes:
+        lines = some([str(line) for line in sorted(unpriced)])
+        note_once(f"{table.path.name}, line {lines}: no price, so passed over.")
+    return quotes
 
 
 def _from_yaml(path: Path, text: str) -> tuple[list[Row], dict[str, Stated]]:
@@ -103,17 +107,20 @@ def _from_yaml(path: Path, text: str) -> tuple[list[Row], dict[str, Stated]]:
         )
     assumptions = {}
     if "assumptions" in parts:
-        names = {public_name(name, USD): name for name in ASSUMPTIONS}
-        for key, node in _mapping(path, parts["assumptions"], tuple(names)).items():
-            value = read_figure(names[key], _scalar(path, node), _where(path, node))
-            assumptions[names[key]] = Stated(value, None if key in ASSUMPTIONS else USD)
+        for key, node in _mapping(path, parts["assumptions"], ASSUMPTIONS).items():
+            name, cell = our_name(key), _scalar(path, node)
+            is_money = ASSUMPTIONS[name].unit == "money"
+            code = currency_in(f"{key.replace('_', ' ')} {cell}") if is_money else None
+            decimal = None if "," in cell and name.endswith(("hour", "kwh", "kw")) else "."
+            value = read_figure(name, cell, _where(path, node), decimal, code or USD)
+            assumptions[name] = Stated(value, code)
     rows = []
     if "quotes" in parts and not isinstance(parts["quotes"], yaml.SequenceNode):
         raise Refusal(f"{_where(path, parts['quotes'])}: quotes must be a list; start each with -.")
     nodes = parts["quotes"].value if "quotes" in parts else []
     _check_count(path, len(nodes))  # an alias is three bytes, and is read each time
     for node in nodes:
-        cells = {key: _scalar(path, cell) for key, cell in _mapping(path, node, COLUMNS).items()}
+        cells = {key: _scalar(path, cell) for key, cell in _mapping(path, node, FIELDS).items()}
         line = node.start_mark.line + 1
         rows.append(Row(Table(path, line, list(cells), ","), line, list(cells.values())))
     return rows, assumptions
@@ -148,17 +155,20 @@ def _scalar(path: Path, node: Any) -> str:
     return "" if node.tag.endswith(":null") else str(node.value).strip()
 
 
-def _mapping(path: Path, node: Any, keys: tuple[str, ...], depth: int = 0) -> dict[str, Any]:
+def _mapping(path: Path, node: Any, keys: Collection[str], depth: int = 0) -> dict[str, Any]:
     """Keys with no value are left out. `<<: *name` gives the values that the node lacks."""
+    shown = [public_name(key, USD) for key in keys]
     if not isinstance(node, yaml.MappingNode):
-        raise Refusal(f"{_where(path, node)}: expected keys such as {', '.join(keys[:3])}.")
+        raise Refusal(f"{_where(path, node)}: expected keys such as {', '.join(shown[:3])}.")
     if depth > _MAX_NESTING:
         raise Refusal(f"{_where(path, node)}: merged with << too deeply, or into itself.")
     found = {}
     for key_node, value in node.value:
         text, where = _scalar(path, key_node), _where(path, key_node)
-        if (key := text if text == "<<" else column_key(text)) not in (*keys, "<<"):
-            raise Refusal(f"{where}: there is no key '{key[:60]}'. {suggestion(key[:60], keys)}")
+        if (key := text if text == "<<" else column_key(text)) != "<<" and our_name(
+            key
+        ) not in keys:
+            raise Refusal(f"{where}: there is no key '{key[:60]}'. {suggestion(key[:60], shown)}")
         if key in found:
             raise Refusal(f"{where}: '{key}' is given twice. Remove one.")
         found[key] = value

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from suite.analysis.rent import HourlyPrice
 from suite.core.money import USD
@@ -12,9 +13,11 @@ from suite.cost.exchange import Exchange
 # The figures of a quote that are money.
 AMOUNTS = ("cost_per_hour", "spot_cost_per_hour", "machine_cost", "card_cost", "host_cost")
 
-_BRANDS = {"nvidia", "geforce", "tesla", "amd", "instinct", "intel"}
+# Makers, architectures and the like, which tell no card from another.
+_FILLER = {"nvidia", "geforce", "tesla", "amd", "radeon", "instinct", "intel", "google", "cloud"}
+_FILLER |= {"gpu", "tensor", "core", "hopper", "blackwell", "edition", "generation", "oam", "dlc"}
 # A quote may leave these out of a name. Any other word, such as Ti or NVL, makes another card.
-_EDITION = re.compile(r"\d+gb|sxm|pcie|gen\d|hbm\w*")
+_EDITION = re.compile(r"\d+gb|sxm|pcie|gen\d|hbm\w*|server|workstation")
 
 
 @dataclass(frozen=True)
@@ -95,7 +98,9 @@ class Prices:
             if any(getattr(quote, name) is not None for name in figures)
         ]
         top = max((rank for rank, _ in found), default=None)
-        return [quote for rank, quote in found if rank == top]
+        closest = [quote for rank, quote in found if rank == top]
+        # A cloud's price for one card is seldom an eighth of its price for eight.
+        return [quote for quote in closest if quote.scale(result.devices or 1) == 1] or closest
 
     def unused(self, results: Sequence[Result]) -> list[Quote]:
         """The user's quotes that fit none of the results, as a misspelt one does."""
@@ -140,10 +145,12 @@ class Prices:
         )
 
 
+@lru_cache(maxsize=4096)
 def _plain_words(name: str) -> frozenset[str]:
-    text = re.sub(r"(\d)[\s_]*gi?b", r"\1gb", name.casefold())
-    text = re.sub(r"sxm\d", "sxm", text).replace("pci-e", "pcie")
-    return frozenset(re.findall(r"[^\W_]+", re.sub(r"(rtx|gtx)(?=\d)", r"\1 ", text))) - _BRANDS
+    text = re.sub(r"(\d)[\s_]*gi?b|\b(\d+)g\b", r"\1\2gb", name.casefold())
+    text = re.sub(r"sxm\d|[hd]gx", "sxm", text).replace("pci-e", "pcie")
+    text = re.sub(r"(rtx|gtx|pro|tpu)(?=[a-z]*\d)|\((?:r|tm)\)", r"\1 ", text)
+    return frozenset(re.findall(r"[^\W_]+", text)) - _FILLER
 
 
 @dataclass(frozen=True)

@@ -11,13 +11,17 @@ from suite.tables.table import Row, Table
 from suite.tables.text import read_text
 
 _FACTS = ("name_gpu", "num_gpu", "watt", "price", "")
-_UNITS = {"ssd": "images/s", "resnet50": "images/s", "maskrcnn": "images/s"}
-_UNITS |= {"bert_base_squad": "sequences/s", "bert_large_squad": "sequences/s"}
-_MODELS = {*_UNITS, "gnmt", "ncf", "tacotron2", "transformerxlbase", "waveglow"}
+# What each model's script in NVIDIA's DeepLearningExamples counts, as its log or README says.
+_UNITS = {
+    **dict.fromkeys(("ssd", "resnet50", "maskrcnn"), "images/s"),
+    **dict.fromkeys(("bert_base_squad", "bert_large_squad"), "sequences/s"),
+    **dict.fromkeys(("gnmt", "transformerxlbase", "transformerxllarge"), "tokens/s"),
+    **{"ncf": "samples/s", "tacotron2": "mel frames/s", "waveglow": "audio samples/s"},
+}
 
 
 def is_header(columns: list[str]) -> bool:
-    is_unnamed = columns[0] in ("", "unnamed_0") and len(_MODELS & set(columns)) > 1
+    is_unnamed = columns[0] in ("", "unnamed_0") and len(_UNITS.keys() & columns) > 1
     return "name_gpu" in columns or is_unnamed
 
 
@@ -51,7 +55,7 @@ def _is_model(column: str, table: Table) -> bool:
     """A column of remarks, which users add, is none."""
     if column in (*_FACTS, "unnamed_0"):
         return False
-    return column in _MODELS or any((row.text(column) or "")[:1].isdigit() for row in table.rows)
+    return column in _UNITS or any((row.text(column) or "")[:1].isdigit() for row in table.rows)
 
 
 def _label(row: Row) -> str:

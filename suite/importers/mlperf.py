@@ -19,12 +19,14 @@ from suite.tables.table import column_key
 RUN_FILES = "result_*.txt"
 _ALIASES = {"mask": "maskrcnn", "resnet50": "resnet", "3d_unet": "unet3d"}
 _MODELS = {"maskrcnn": ("mask_rcnn", "coco"), "resnet": ("resnet50", "imagenet")}
-# From mlcommons/logging: the runs that a set needs (benchmark_meta.py), and the targets that have
-# been the same in every round (the compliance checker's closed_*.yaml).
-_RUNS_NEEDED = {
+# From mlperf-logging 4.1.68: the runs that a set needs (benchmark_meta.py), and the targets that
+# have been the same in every round (the compliance checker's closed_*.yaml).
+RUNS_NEEDED = {
+    **dict.fromkeys(("gpt3", "llama31_405b", "deepseekv3_671b", "qwen35_397b_grpo"), 3),
     **dict.fromkeys(("resnet", "ssd", "retinanet", "maskrcnn", "dlrm"), 5),
     **dict.fromkeys(("bert", "rnnt", "minigo", "gnmt", "transformer", "stable_diffusion"), 10),
-    **dict.fromkeys(("dlrm_dcnv2", "gnn", "rgat", "llama2_70b_lora"), 10),
+    **dict.fromkeys(("ncf", "dlrm_dcnv2", "dlrmv4", "gnn", "rgat", "llama2_70b_lora"), 10),
+    **dict.fromkeys(("llama31_8b", "flux1", "gpt_oss_20b"), 10),
     "unet3d": 40,
 }
 _TARGETS = {"resnet": 0.759, "unet3d": 0.908, "retinanet": 0.34, "gnn": 0.72, "rgat": 0.72}
@@ -45,8 +47,13 @@ def read_set(files: list[Path]) -> PublishedResult:
             f"{files[0]}, line 1: neither this file nor another of its set has a :::MLLOG entry "
             "of a run. Logs in other forms, as before round 0.6, cannot be read."
         )
-    benchmark = _benchmark(runs, folder)
-    result = _labelled(benchmark, runs, folder)
+    benchmark = logged_as = _benchmark(runs, folder)
+    # The round is in the repository's name. A system's name may hold an earlier one.
+    above = folder.parents[2] if folder.parent.parent.name == "results" else folder
+    rounds = re.findall(r"(?:^|[/_-])(v\d+\.\d)(?=/|-)", f"{above.as_posix()}/")[-1:]
+    if benchmark == "ssd" and rounds and float(rounds[0][1:]) >= 2:
+        benchmark = "retinanet"  # it replaced SSD in round 2.0, and kept that name until 5.0
+    result = _labelled(benchmark, rounds, runs, folder)
     dropped = 4 if benchmark == "unet3d" else 1
     converged = [run for run in runs if math.isfinite(run.time_s)]
     result.observed |= {
@@ -54,7 +61,7 @@ def read_set(files: list[Path]) -> PublishedResult:
         "runs_converged": len(converged),
         "run_times_s": [round(run.time_s, 3) for run in converged],
     }
-    needed = _RUNS_NEEDED.get(benchmark, 3)
+    needed = RUNS_NEEDED.get(benchmark, 3)
     if len(runs) < needed:
         message = f"{len(runs)} of the {needed} runs that MLPerf requires, so not its score."
         result.warnings.append(Caveat("incomplete_set", f"{message} Import the whole folder."))
@@ -64,7 +71,7 @@ def read_set(files: list[Path]) -> PublishedResult:
         result.reason = f"Only {len(converged)} of {len(runs)} runs converged: there is no score."
     else:
         _score(result, benchmark, kept, folder)
-    facts = ("mlperf", benchmark, sorted((run.start_s or 0, run.time_s) for run in runs))
+    facts = ("mlperf", logged_as, sorted((run.start_s or 0, run.time_s) for run in runs))
     notes = [f"{result.origin}: {warning.message}" for warning in result.warnings]
     notes += [
         f"{result.origin}: {run.path.name} lacks run_start or run_stop, so it counts as a run that "
@@ -93,14 +100,13 @@ def _benchmark(runs: list[Run], folder: Path) -> str:
     return in_path if not in_logs or (in_logs, in_path) == ("ssd", "retinanet") else in_logs
 
 
-def _labelled(benchmark: str, runs: list[Run], folder: Path) -> Result:
+def _labelled(benchmark: str, rounds: list[str], runs: list[Run], folder: Path) -> Result:
     described = system_of(folder)
     is_in_repository = described or folder.parent.parent.name == "results"
     label = folder.parent.name if is_in_repository else _logged(runs, "submission_platform")
     system = described or System(label)
     texts = system.texts
-    rounds = re.findall(r"(?:^|[/_-])(v\d+\.\d)(?=/|-)", f"{folder.as_posix()}/")
-    name = " ".join(["MLPerf Training", *rounds[-1:]])
+    name = " ".join(["MLPerf Training", *rounds])
     submitter = texts.get("submitter") or _logged(runs, "submission_org")
     division = texts.get("division") or _logged(runs, "submission_division")
     model, dataset = _MODELS.get(benchmark, (benchmark, None))
@@ -111,7 +117,7 @@ def _labelled(benchmark: str, runs: list[Run], folder: Path) -> Result:
         name=f"{model} {system.name}",
         model=model,
         dataset=dataset,
-        recipe=" ".join(["mlperf", *rounds[-1:], division.lower()]).strip(),
+        recipe=" ".join(["mlperf", *rounds, division.lower()]).strip(),
         protocol="full",
         target=_TARGETS.get(benchmark),
         target_kind="published",
@@ -156,10 +162,13 @@ def _score(result: Result, benchmark: str, kept: list[Run], folder: Path) -> Non
     result.metrics["energy_kwh"] = joules / JOULES_PER_KWH
     result.metrics["energy_to_accuracy_kwh"] = joules / JOULES_PER_KWH
     result.metrics["avg_power_w"] = joules / score_s
-    details = {"nodes": "the submitter's meter", "switches": "the submitter's constant estimate"}
-    used = [name for name in details if any(name in parts for parts in spent)]
+    # A component is an estimate if any of its logs holds one.
+    used = dict(sorted({part for parts in spent for part in parts}))
+    details = ("the submitter's meter", "the submitter's constant estimate")
     result.observed |= {
-        "energy_method": {name: "measured" if name == "nodes" else "estimated" for name in used},
-        "energy_detail": {name: details[name] for name in used},
+        "energy_method": {
+            name: "estimated" if guess else "measured" for name, guess in used.items()
+        },
+        "energy_detail": {name: details[guess] for name, guess in used.items()},
         "energy_scope": f"whole {' and '.join(used)}, at the power supply",
     }

@@ -1,5 +1,6 @@
 """The energy of an MLPerf run, from the power logs beside it."""
 
+from collections import defaultdict
 from pathlib import Path
 
 from suite.core.errors import Refusal
@@ -15,15 +16,19 @@ class EnergyUnknown(Exception):
     """The logs are readable, and give no energy. The message says why."""
 
 
-def energy_j(run: Run) -> dict[str, float]:
-    """By component: the nodes, which are metered, and the switches, which are estimated."""
+def energy_j(run: Run) -> dict[tuple[str, bool], float]:
+    """By component (nodes or switches), and by whether it is an estimate and not metered."""
     folder = run.path.parent / "power" / run.path.stem
-    if not (nodes := _logs(folder, "node")):
+    if not _logs(folder, "node"):
         raise EnergyUnknown(f"{run.path.name} has no power log")
-    watts = {"nodes": sum(map(_node_w, nodes))}
-    if switches := _logs(folder, "sw"):
-        watts["switches"] = sum(map(_switch_w, switches))
-    return {component: mean_w * run.time_s for component, mean_w in watts.items()}
+    joules: dict[tuple[str, bool], float] = defaultdict(float)
+    for component, kind in (("nodes", "node"), ("switches", "sw")):
+        for path in _logs(folder, kind):
+            log, last = _read(path)
+            estimates = [e for e in log if e.key == "interconnect_power_est" and kind == "sw"]
+            watts = _amount(path, estimates[0]) if estimates else _metered_w(path, log, last)
+            joules[component, bool(estimates)] += _efficiency(path, last) * watts * run.time_s
+    return joules
 
 
 def _logs(folder: Path, kind: str) -> list[Path]:
@@ -50,9 +55,8 @@ def _efficiency(path: Path, last: dict[str, LogRecord]) -> float:
     return share
 
 
-def _node_w(path: Path) -> float:
+def _metered_w(path: Path, log: list[LogRecord], last: dict[str, LogRecord]) -> float:
     """Each reading counts for the time since the one before it."""
-    log, last = _read(path)
     start, stop = last.get("power_measurement_start"), last.get("power_measurement_stop")
     name = f"{path.parent.name}/{path.name}"
     if not start:
@@ -64,11 +68,4 @@ def _node_w(path: Path) -> float:
             previous_s = entry.time_s
     if not joules:
         raise EnergyUnknown(f"the measurement window of {name} holds no reading")
-    return _efficiency(path, last) * joules / ((stop.time_s if stop else previous_s) - start.time_s)
-
-
-def _switch_w(path: Path) -> float:
-    log, last = _read(path)
-    if not (estimates := [entry for entry in log if entry.key == "interconnect_power_est"]):
-        raise EnergyUnknown(f"{path.parent.name}/{path.name} has no interconnect_power_est")
-    return _efficiency(path, last) * _amount(path, estimates[0])
+    return joules / ((stop.time_s if stop else previous_s) - start.time_s)

@@ -27,6 +27,7 @@ _FRAMEWORKS = {
 _PRECISIONS = {
     "fp8": "fp8",  # published, though we do not train in it
     **{k: k if p.allows_tf32 else f"{k}|{p.dtype}" for k, p in PRECISION_FACTS.items()},
+    "mixed": "mixed|amp",  # 16 bits, in a type that the publisher does not name
 }
 # Product names inside longer labels, with the plain name that `hw_label` is given.
 _DEVICES = (
@@ -35,6 +36,7 @@ _DEVICES = (
     (r"tpu\W*(?:trillium|v6e)", "TPU v6e"),
     (r"tpu\W*v(\d[a-z]?)", r"TPU v\1"),
     (r"tpu", "TPU"),
+    (r"(?:rtx ?)?pro ?6000(?!d)", "RTX PRO 6000"),
     (r"(?:rtx ?)?(\d000) ?ada", r"RTX \1 Ada"),
     (r"quadro ?rtx ?(\d000)", r"Quadro RTX \1"),
     (r"(?:rtx ?)?(a\d[05]00)(?!\d)", r"RTX \1"),
@@ -71,9 +73,24 @@ def framework_name(text: str) -> str | None:
     return found[0] if found else column_key(re.split(r"\bv?\d|,", text)[0]) or None
 
 
-def precision_in(text: str) -> str | None:
+def precisions_in(text: str) -> list[str]:
+    """In the order in which the text names them. 'bf16 mixed precision' is one."""
     found = _named(text, _PRECISIONS)
+    if {"fp16", "bf16", "fp8"} & set(found):
+        found = [name for name in found if name != "mixed"]
+    return sorted(found, key=lambda name: len(re.split(_PRECISIONS[name], text.lower())[0]))
+
+
+def precision_in(text: str) -> str | None:
+    found = precisions_in(text)
     return found[0] if len(found) == 1 else None
+
+
+def sole_device_in(prose: str) -> str | None:
+    """The `hw` that a heading or a file's name gives. 'A100 against H100' gives none."""
+    return (
+        device_in(prose) if len({*map(device_in, re.split(r"[\W_]", prose))} - {None}) < 2 else None
+    )
 
 
 def device_in(label: str) -> str | None:

@@ -12,6 +12,8 @@ from suite.store.schema import storable
 from suite.tables.text import read_text
 
 MAX_RESULTS = 20_000  # in one import
+# Raised when files are read more rightly, so that importing one again corrects its stored results.
+READER_VERSION = 2
 
 
 @dataclass
@@ -39,6 +41,7 @@ def published(publisher: str, file: str, **fields: Any) -> Result:
     # A file's or folder's name need not be UTF-8.
     fields = {name: storable(v) if isinstance(v, str) else v for name, v in fields.items()}
     fields["observed"] = {**fields.get("observed", {}), "publisher": publisher}
+    fields["observed"]["reader_version"] = READER_VERSION
     for name in ("metrics", "observed"):
         fields[name] = {k: v for k, v in fields.get(name, {}).items() if v not in (None, "", {})}
     defaults = {"status": "ok", "devices": None, "nodes": None, "experiment": "published"}

@@ -119,9 +119,9 @@ def _findings(
         return [f for t in tables for f in lambda_.read_table(t)] if sources.is_new(path) else []
     if tables := find_tables(path, text, vendor_table.is_header):
         findings = vendor_table.read_tables(tables, text)
-        if named and not findings:
+        if named and findings is None:
             raise Refusal(f"{path}, line {tables[0].line}: no row gives a time or a throughput.")
-        return (findings or None) if sources.is_new(path) else []
+        return findings if sources.is_new(path) else []
     if named and find_tables(path, text, dawnbench.is_header):
         return _dawnbench(path.with_suffix(".json"), path, sources)
     return None

@@ -3,44 +3,51 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
-from suite.importers.names import precision_in
+from suite.importers.names import precision_in, precisions_in
 from suite.tables.durations import SECONDS_PER_UNIT, parse_duration
 from suite.tables.numbers import NUMERAL, is_missing, parse_number
 from suite.tables.table import column_key
+from suite.tables.units import DEVICE_WORDS, count_and_name, units_in, without_remarks
 
-_DEVICE_WORDS = r"([ghitx]pu|card|device|accelerator|chip)s?"
+_COUNTED = r"(img|image|sample|tok|token|seq|sequence|sentence)s?"
 # The first that fits a column's key decides. None: not read.
 _ROLES: tuple[tuple[str | None, str], ...] = (
-    ("setup", rf"{_DEVICE_WORDS}_batch(_size)?_precision|^config(uration)?$"),
+    ("setup", rf"{DEVICE_WORDS}_batch(_size)?_precision|^config(uration)?$"),
     ("scaling", r"^scaling|efficiency$"),
-    (None, r"speed_?up|scaling|per_(watt|joule|dollar|usd|epoch|step)|inference|latency|memory"),
+    (None, r"speed_?up|scaling|per_(watt|joule|dollar|usd|epoch|step)|infer|latency|memory"),
+    (None, r"perplexity|loss|price|cost|(^|_)(m?s|secs?|seconds)_(per_)?(it|iter|step|batch)"),
     ("throughput", r"throughput|^speed|^[a-z]+_(per_)?(s|sec|second)$(?<!time_s)(?<!train_s)"),
-    ("time", r"time_to_|^ttt|^(total_|train_|training_)+time|^time(_(h|m|s)[a-z]{0,6})?$"),
+    ("throughput", rf"{_COUNTED}_(per_)?(s|sec|second|min|minute|hour)(_|$)"),
+    ("time", r"time_to_|^ttt|(^total_|train_|training_)time|^time(_(h|m|s)[a-z]{0,6})?$"),
     ("quality", r"accuracy|^quality|^top_?1|^f1|^bleu|^map$"),
-    ("batch", r"batch|^bs$"),
+    ("batch", r"batch(?!es)|^bs$"),
+    ("variant", r"^(xla|amp|optimi[sz]er|dimension|resolution|epochs)$|accumulation|_version$(?<!framework_version)(?<!pu_version)"),
+    ("variant", r"(seq|sequence|context)_len|(img|image|model)_size"),
     ("framework", r"^framework(?!_version)"),
     ("model", r"^(model|network|workload|topology)s?(_name)?$"),
     ("dataset", r"^data_?set$"),
     ("precision", r"^(precision|dtype|data_type)$"),
+    ("grid", rf"^nodes_x_{DEVICE_WORDS}$"),
+    ("per_node", rf"{DEVICE_WORDS}_(per_)?(node|server)$"),
     ("nodes", r"^(num_|number_of_|no_of_)?(nodes|servers)$"),
-    ("system", r"^(system|server|machine|instance)(_name|_type)?$"),
-    ("device", rf"(^|_){_DEVICE_WORDS}(_(count|name|type|model|version))?$|^(hw|hardware)$"),
-)
-_RATE_UNIT = r"(?<![a-z])([a-z]+) ?(?:/|per ) ?(s|sec|secs|second)\b|\b([if]ps)\b"
-_PER_DEVICE = rf"(?:/|per[ _-]) ?{_DEVICE_WORDS}\b"
-_RATE = re.compile(rf"~? ?({NUMERAL}) ?(k )?(?:{_RATE_UNIT})? ?({_PER_DEVICE})?")
-_PHASE = re.compile(r"[,;/ ]*phase ?(\d)(?!\d)[:= ]*")
+    ("system", r"^(dgx_)?(system|server|machine|instance)(_name|_type)?$"),
+    ("device", rf"(^|_){DEVICE_WORDS}(_(count|name|type|model|version))?$|^(hw|hardware)$"),
+)  # fmt: skip
+_PHASE = re.compile(r"(?i)[,;/ ]*phase ?(\d)(?!\d)[:= ]*")
 _MAX_CELL_CHARS = 500
 _IMAGES = ("img", "imgs", "image", "ips", "fps")
+_OUR_WORDS = {**dict.fromkeys(_IMAGES, "images"), "tok": "tokens", "token": "tokens"}
 
 Values = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Rate:
-    value: float
+    value: float  # per second
+    stated: float  # before the column's title scales it
     unit: str | None
     per_device: bool
 
@@ -49,6 +56,7 @@ class Rate:
 class Column:
     role: str | None
     title: str
+    precision: str | None = None  # the one to read, where a cell has a value for each
 
     def read(self, cell: str, decimal: str | None) -> Values:
         if self.role is None or is_missing(cell):
@@ -56,15 +64,22 @@ class Column:
         if len(cell) > _MAX_CELL_CHARS:
             raise ValueError(f"the cell has over {_MAX_CELL_CHARS} characters")
         if self.role in _READERS:
-            text = " ".join(cell.lower().split())
-            return _READERS[self.role](cell if self.role == "device" else text, self, decimal)
+            text = " ".join(without_remarks(cell).split())
+            is_cased = self.role in ("device", "throughput")  # M is a million, and m a minute
+            return _READERS[self.role](text if is_cased else text.lower(), self, decimal)
+        if self.role == "variant":
+            key = re.sub("^train_|.*(accumulation).*", r"\1", column_key(self.title))
+            return {f"variant {key}": cell.lower()}
+        if servers := self.role == "system" and re.fullmatch(r"([1-9]\d{0,4}) ?x ?(DGX.*)", cell):
+            return {"servers": int(servers[1]), "system": servers[2]}
         return {self.role: cell}
 
     @property
     def is_per_device(self) -> bool:
-        return bool(re.search(rf"{_PER_DEVICE}|local|micro", self.title.lower()))
+        return units_in(self.title).per_device or bool(re.search("(?i)local|micro", self.title))
 
 
+@lru_cache(maxsize=4096)
 def role_of(key: str) -> str | None:
     if not key[:1].isalpha():
         return None
@@ -94,16 +109,22 @@ def _by_phase(text: str, read: Callable[[str], Any]) -> dict[int | None, Any]:
 
 
 def _throughput(text: str, column: Column, decimal: str | None) -> Values:
-    in_title = re.search(_RATE_UNIT, column.title.lower().replace("_", " "))
-    title_unit = (in_title[1] or in_title[3]) if in_title else None
+    title = units_in(column.title)
 
     def rate(part: str) -> Rate:
-        if not (found := _RATE.fullmatch(part)):
+        found = re.fullmatch(rf"~? ?({NUMERAL})(.*)", part)
+        cell = units_in(found[2] if found else "")
+        if not found or cell.rest not in ("", cell.counted, "ips", "fps"):
             raise ValueError(f"'{part}' is not a throughput, such as 1690 images/sec")
-        unit = found[3] or found[5] or title_unit
-        unit = unit and f"{'images' if unit in _IMAGES else unit}/s"
-        value = _positive(found[1], decimal) * (1000 if found[2] else 1)
-        return Rate(value, unit, bool(found[6]) or column.is_per_device)
+        short = re.search(r"\b([if]ps\b|[gtp]flop)", title.rest)
+        unit = cell.rest or title.counted or (short[0] if short else None)
+        stated = _positive(found[1], decimal) * (cell.multiplier or 1)
+        # A cell with a unit of its own is complete.
+        scale = 1 if cell.multiplier or cell.rest else title.multiplier or 1
+        value = stated * scale / (cell.period_s or title.period_s or 1)
+        unit = None if unit in ("throughput", "speed") else unit
+        per_device = cell.per_device or column.is_per_device
+        return Rate(value, stated, unit and f"{_OUR_WORDS.get(unit, unit)}/s", per_device)
 
     return {"throughput": _by_phase(text, rate)}
 
@@ -138,23 +159,41 @@ def _quality(text: str, column: Column, decimal: str | None) -> Values:
 
 
 def _batch(text: str, column: Column, decimal: str | None) -> Values:
-    return {"batch": _by_phase(text, lambda part: _whole(part, decimal))}
+    """One size, a product such as 8x128, or a size for each phase or precision."""
+    if product := re.fullmatch(r"(\d{1,6}) ?[x\u00d7*] ?(\d{1,6})", text):
+        return {"batch": {None: _whole(product[1], decimal) * _whole(product[2], decimal)}}
+    sizes = re.findall(r"(?<![a-z\d.])\d{1,9}(?![\d.])", text)
+    precisions = precisions_in(text) or precisions_in(column.title)
+    if len(sizes) == len(precisions) > 1:
+        by_precision = dict(zip(precisions, sizes, strict=True))
+        by_precision.setdefault("mixed", by_precision.get("fp16", ""))
+        size = by_precision.get(column.precision or "")
+        return {"batch": {None: _whole(size, decimal)}} if size else {}
+    try:
+        return {"batch": _by_phase(text, lambda part: _whole(part, decimal))}
+    except ValueError:
+        # A list whose order nothing states, or 64k, which may be 64,000 or 65,536.
+        if re.fullmatch(r"\d+ ?k|\d+( ?\(\w+\))? ?(,|/|and|x) ?\d.*", text):
+            return {}
+        raise
 
 
 def _device(text: str, column: Column, decimal: str | None) -> Values:
-    if count := re.fullmatch(rf"(-?{NUMERAL})[- ]?(?:x|{_DEVICE_WORDS})?", text, re.IGNORECASE):
-        return {"devices": _whole(count[1], decimal)}
-    if both := re.fullmatch(r"(\d+) ?[x\u00d7*] ?(.+)", text):
-        return {"devices": _whole(both[1], decimal), "device_name": both[2]}
+    count, name = count_and_name(text)
     if re.search(r"#|num|count|s$", column.title.lower()) and not re.search(r"\d", text):
         raise ValueError(f"'{text}' is not a number of devices")
-    return {"device_name": text}
+    return {"devices": count and _whole(count, decimal), "device_name": name}
+
+
+def _grid(text: str, column: Column, decimal: str | None) -> Values:
+    nodes, _, each = text.replace("\u00d7", "x").partition("x")
+    return {"nodes": _whole(nodes, decimal), "per_node": _whole(each, decimal)}
 
 
 def _setup(text: str, column: Column, decimal: str | None) -> Values:
     """Such as '8-cards, BS=256, bf16'."""
     values: Values = {"precision": precision_in(text)}
-    if count := re.search(rf"(\d+)[- ]?{_DEVICE_WORDS}", text):
+    if count := re.search(rf"(\d+)[- ]?{DEVICE_WORDS}", text):
         values["devices"] = _whole(count[1], decimal)
     if batch := re.search(r"(?:bs|batch(?: size)?)[:= ]*(\d+)", text):
         values["batch"] = {None: _whole(batch[1], decimal)}
@@ -168,6 +207,8 @@ _READERS: dict[str, Callable[[str, Column, str | None], Values]] = {
     "batch": _batch,
     "device": _device,
     "setup": _setup,
+    "grid": _grid,
+    "per_node": lambda text, _, decimal: {"per_node": _whole(text, decimal)},
     "nodes": lambda text, _, decimal: {"nodes": _whole(text, decimal)},
     "scaling": lambda text, _, decimal: {"scaling": _positive(text.rstrip("% x"), decimal)},
 }

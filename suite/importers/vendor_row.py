@@ -5,25 +5,32 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations, permutations
 
 from suite.importers.vendor_cells import Column, Values
-from suite.tables.numbers import is_missing
+from suite.tables.numbers import NUMERAL, is_missing
 from suite.tables.table import Row
 
 FIGURES = ("time", "quality", "throughput", "batch")
 _MAX_MOVABLE_COLUMNS = 12
 
 
-def read_row(row: Row, columns: list[Column]) -> tuple[Values, bool]:
-    """The row's values, and whether any cell had to be moved to fit its unit."""
+def read_row(row: Row, columns: list[Column]) -> tuple[Values, str | None]:
+    """The row's values, and a remark for the user if a cell was moved or left out."""
+    # Only a file with commas between its cells is sure not to write 9.000 for nine thousand.
+    doubted = "" if row.table.separator == "," else "."
     values: Values = {}
+    remark = None
     for index, (column, cell) in enumerate(zip(columns, row.cells, strict=True)):
+        decimal = row.table.decimal(cell, index, doubted * (column.role == "throughput"))
         try:
-            values |= _known(column.read(cell, row.table.decimal(cell, index)))
+            values |= _known(column.read(cell, decimal))
         except ValueError:
-            if (moved := _rearranged(row, columns)) is not None:
-                return moved, True
+            if decimal and (moved := _rearranged(row, columns)) is not None:
+                return moved, "cells were out of place, and were read by their units"
+            if column.role == "time" and re.fullmatch(NUMERAL, cell):
+                remark = "a time has no unit, so left out; add one, such as (min), to its title"
+                continue
             with row.reading(index):
                 raise
-    return values, False
+    return values, remark
 
 
 def _known(values: Values) -> Values:

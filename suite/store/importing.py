@@ -15,6 +15,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Final
 
 from filelock import FileLock
 
@@ -31,6 +32,7 @@ from suite.store.tracking import Store
 # After tracking, which switches MLflow's telemetry off before MLflow loads.
 from mlflow.entities import Metric, Param
 
+_PER_DEVICE: Final = "published_throughput_per_device"
 _RUN_LINK = re.compile(r"(?:experiments/\w+/runs/)?\b([0-9a-f]{32})\b")
 
 
@@ -75,28 +77,73 @@ def _discard(store: Store, run_id: str) -> None:
 
 
 def _is_same(run: PortableRun, other: Result | None) -> bool:
-    """Given one identity. Equal published figures for two devices are two results."""
-    if not (run.result and other and other.source == "published"):
+    """Given one identity. Equal published figures for two devices or systems are two results."""
+    if not ((new := run.result) and other and other.source == "published"):
         return True
-    return run.result.hw == other.hw or None in (run.result.hw, other.hw)
+    described = [r.observed.get("system_configuration") for r in (new, other)]
+    if all(described) and new.system != other.system and "system" not in run.guessed:
+        return False
+    # A later release may have a better label for a device of the same name.
+    name = "hw" not in run.stated and new.observed.get("device_name")
+    return (
+        None in (new.hw, other.hw)
+        or new.hw == other.hw
+        or name == other.observed.get("device_name", "")
+    )
+
+
+def _is_read_better(new: Result, old: Result) -> bool:
+    return new.observed.get("reader_version", 1) > old.observed.get("reader_version", 1)
 
 
 def _improved(run: PortableRun, old: Result) -> Result | None:
     """A published result with what this import adds or corrects, or None when that is nothing."""
     if not (new := run.result) or new.source != "published":
         return None
+    corrects = _is_read_better(new, old)
     labels = {
         name: value
         for name in schema.PARAMETERS
         if (value := getattr(new, name)) not in (None, getattr(old, name))
-        and (getattr(old, name) is None or name in run.stated)
-    }
+        and (getattr(old, name) is None or name in run.stated or (corrects and name not in run.guessed))
+    }  # fmt: skip
+    # A total that was made from one device's share is only undone on request.
+    was_totalled = _PER_DEVICE in old.observed and _PER_DEVICE not in new.observed
+    is_corrected = corrects and not was_totalled and _figures(new) != _figures(old)
     has_figures = set(new.metrics) - set(old.metrics) or (run.stated and new.metrics != old.metrics)
-    if has_figures and set(new.metrics) >= set(old.metrics):
-        labels |= {"metrics": new.metrics, "observed": new.observed, "warnings": new.warnings}
-    if "publisher" in run.stated and new.observed["publisher"] != old.observed.get("publisher"):
+    if (has_figures or is_corrected) and {*new.metrics, "quality"} >= set(old.metrics):
+        observed = {**new.observed, "publisher": old.observed.get("publisher")}
+        labels |= {"metrics": new.metrics, "observed": observed, "warnings": new.warnings}
+    is_other_round = corrects and "recipe" in labels and new.protocol == "full"
+    is_renamed = new.observed["publisher"] != old.observed.get("publisher")
+    if is_renamed and ("publisher" in run.stated or is_other_round):
         labels |= {"origin": new.origin, "observed": new.observed}
+    if corrects and "model" in labels:
+        labels["name"] = new.name
     return replace(old, **labels) if labels else None
+
+
+def _figures(result: Result) -> object:
+    return result.metrics, result.warnings, result.observed.get("throughput_unit")
+
+
+def _printed(result: Result) -> object:
+    """Where a table's figure stood. It stays the same when more of the table's columns are read."""
+    rates = (result.observed.get(_PER_DEVICE), result.observed.get("published_throughput"))
+    figures = (*rates, *map(result.metrics.get, ("throughput", "time_to_train_s")))
+    figure = next(filter(None, figures), None)
+    return figure and ((result.origin or "").partition(":")[2], result.model, figure)
+
+
+def _as_read_earlier(run: PortableRun, unmatched: dict[object, list[Stored]]) -> Stored | None:
+    """Takes out the stored result that an earlier release made of the same cell of a table."""
+    if not (new := run.result) or not (place := _printed(new)):
+        return None
+    for stored in unmatched[place]:
+        if stored.result and _is_read_better(new, stored.result) and _is_same(run, stored.result):
+            unmatched[place].remove(stored)
+            return stored
+    return None
 
 
 class _Import:
@@ -136,11 +183,20 @@ class _Import:
     def _plan(self, runs: Sequence[PortableRun]) -> list[PortableRun]:
         """Parents first, since their trials point at them."""
         wanted: dict[str, list[PortableRun]] = defaultdict(list)
+        unmatched: dict[object, list[Stored]] = defaultdict(list)
+        for identity in self._stored.keys() - {run.identity for run in runs}:
+            for stored in self._stored[identity]:
+                unmatched[stored.result and _printed(stored.result)].append(stored)
         # Of two copies of a sweep, the one that has ended has the report.
         for run in sorted(runs, key=lambda run: (bool(run.result), run.status == "RUNNING")):
             old = next((s for s in self._stored[run.identity] if _is_same(run, s.result)), None)
-            if any(_is_same(run, other.result) for other in wanted.get(run.identity, [])):
+            old = old or _as_read_earlier(run, unmatched)
+            twin = next((o for o in wanted.get(run.identity, []) if _is_same(run, o.result)), None)
+            if twin:
                 self._imported.already_there += bool(run.result)
+                # Of two copies, one may have more, such as the power logs.
+                if twin.result and (better := _improved(run, twin.result)):
+                    vars(twin.result).update(vars(better))
             elif old is None:
                 wanted[run.identity].append(run)
                 self._imported.added += [run.result] if run.result else []

@@ -23,6 +23,7 @@ _OBSERVED: dict[str, tuple[type, ...]] = {
     **dict.fromkeys(("device_name", "energy_scope", "publisher", "throughput_unit"), (str,)),
     **dict.fromkeys(("device_memory_gb", "power_limit_w", "peak_tflops"), (int, float)),
     **dict.fromkeys(("link_mbit_s", "threads", "trainable_params"), (int, float)),
+    "reader_version": (int,),
     "native_precisions": (list,),
 }
 
@@ -44,6 +45,7 @@ class PortableRun:
     # Gives a folder that holds the run's files. It may fill and give the empty one it is passed.
     artifacts: Callable[[Path], Path] | None = None
     stated: tuple[str, ...] = ()  # the labels of a published result that the user gave
+    guessed: tuple[str, ...] = ()  # and those that were only inferred from its file
 
     def to_json(self) -> dict[str, Any]:
         names = ("identity", "name", "experiment", "status", "started_ms", "ended_ms")

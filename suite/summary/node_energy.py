@@ -3,6 +3,7 @@
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass, field
 from itertools import pairwise
+from statistics import median
 
 from suite.core.observed import Observed
 from suite.core.result import Caveat
@@ -114,7 +115,9 @@ def _wall_total(
 
 def _wall_gaps(total: RunningTotal, clock: list[Span]) -> str | None:
     """A reading stands for the time since the one before, which after a long gap is a guess."""
-    limit_s = min(max(_WALL_GAP_SHARE * length_s(clock), _WALL_GAP_S[0]), _WALL_GAP_S[1])
+    usual_s = median(after - before for before, after in pairwise(total.times))
+    most_s = max(_WALL_GAP_S[1], 1.5 * usual_s)  # some meters log every ten minutes
+    limit_s = min(max(_WALL_GAP_SHARE * length_s(clock), _WALL_GAP_S[0]), most_s)
     gaps = [(before, after) for before, after in pairwise(total.times) if after - before > limit_s]
     unread_s = sum(max(0, min(b, end) - max(a, start)) for a, b in gaps for start, end in clock)
     if (share := unread_s / length_s(clock)) <= _MOST_UNREAD_SHARE:

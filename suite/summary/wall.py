@@ -26,7 +26,9 @@ def record_wall_power(path: Path, log: EventWriter, events: list[Event]) -> None
     # With the idle reading, and with the earlier parts of a resumed trial.
     start = started["unix_time"] - (started["t"] - joined(events)[0]["t"])
     try:
-        while (readings := read_wall_log(path))[-1][0] < end and time.time() < end + _PATIENCE_S:
+        while (readings := read_wall_log(path, (start, end)))[-1][0] < end:
+            if time.time() >= end + _PATIENCE_S:
+                break
             time.sleep(1)
     except Refusal as refusal:
         log.emit("wall_log", readings=[], problem=str(refusal))

@@ -1,1 +1,1 @@
-"""The one reader of users' CSV, TSV and Markdown tables, and the one writer of CSV."""
+"""The one reader of users' CSV, TSV, Markdown and Excel tables, and the one writer of CSV."""

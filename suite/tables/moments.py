@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, time
 
+from dateutil import parser
+
 from suite.tables.numbers import NUMERAL, parse_number
 from suite.tables.table import Row
 
@@ -16,7 +18,6 @@ _CLOCK = re.compile(
     re.IGNORECASE,
 )
 _YEAR_LAST = re.compile(r"(\d{1,2})([-/.])(\d{1,2})\2(\d{4}|\d\d)(?!\d)")
-_DAY_FORMATS = ("%Y %m %d", "%d %b %Y", "%b %d %Y", "%d %B %Y", "%B %d %Y", "%d %b %y")
 _EXAMPLE = "write Unix time, or a date and time such as 2025-03-31 14:05:09"
 
 
@@ -78,18 +79,27 @@ def _moment(text: str, day_first: bool | None, days: dict[str, date]) -> datetim
 
 
 def _day(text: str, day_first: bool | None) -> date:
-    words = " ".join(re.findall(r"[^\W_]+", text))
-    if found := _YEAR_LAST.fullmatch(text):
-        first, second, year = int(found[1]), int(found[3]), int(found[4])
-        if day_first is None and first != second:
-            raise ValueError(
-                f"'{text}' could have the day or the month first; write dates as 2025-03-31, or "
-                "add (dd/mm/yyyy) or (mm/dd/yyyy) to the column's name"
-            )
-        day, month = (first, second) if day_first else (second, first)
-        words = f"{year + 2000 if year < 100 else year} {month} {day}"
-    for layout in _DAY_FORMATS:
-        with suppress(ValueError):
-            if (parsed := datetime.strptime(words, layout)).year in _YEARS:
-                return parsed.date()
-    raise ValueError(f"'{text}' is not a date; {_EXAMPLE}")
+    if len(days := possible_days(text, day_first)) > 1:
+        raise ValueError(
+            f"'{text}' could have the day or the month first; write dates as 2025-03-31, or "
+            "add (dd/mm/yyyy) or (mm/dd/yyyy) to the column's name"
+        )
+    if not days:
+        raise ValueError(f"'{text}' is not a date; {_EXAMPLE}")
+    return days.pop()
+
+
+def possible_days(text: str, day_first: bool | None = None) -> set[date]:
+    """Each day that the text could name: two for 01/02/2025, and none for what is no whole date."""
+    if re.match(r"\d{4}|\d\d?\.\d", text):  # the year first, or with points as in Germany
+        day_first = "." in text[:3]
+    orders = (True, False) if day_first is None else (day_first,)
+    try:
+        # A part that the text lacks is taken from the default, and is then out of range or differs.
+        days = [
+            {parser.parse(text[:60], default=default, dayfirst=order, ignoretz=True).date() for order in orders}
+            for default in (datetime(1, 1, 1), datetime(1, 3, 2))
+        ]  # fmt: skip
+    except (ValueError, ArithmeticError):
+        return set()
+    return {day for day in days[0] if days[0] == days[1] and day.year in _YEARS}

@@ -4,8 +4,8 @@ import math
 import re
 from collections.abc import Iterable
 
-_MISSING = {"", "-", "--", "\u2013", "\u2014", "?", "n/a", "n.a.", "na", "#n/a", "nan", "none"}
-_MISSING |= {"null", "unknown", "tbd", "\\n"}
+_MISSING = {"", "?", "n/a", "n.a.", "na", "#n/a", "nan", "none", "null", "unknown", "tbd", "\\n"}
+_MISSING |= {"oom"}  # out of memory
 # Digits with their marks, for patterns that find a number inside a longer cell.
 NUMERAL = r"(?:\d(?:[\d.,]|['\u2019\u00a0\u202f ](?=\d{3}(?!\d)))*+|[.,]\d++)(?:[eE][-+]?\d++)?"
 _GROUPING = re.compile(r"['\u2019\u00a0\u202f ]")
@@ -20,7 +20,8 @@ _MAX_CHARS = 60
 
 
 def is_missing(text: str) -> bool:
-    return text.strip().lower() in _MISSING
+    """Whether a cell says that there is no value. Accountants write that as `$-`."""
+    return text.strip(" -\u2013\u2014<>$\u20ac\u00a3").lower() in _MISSING
 
 
 def _possible_marks(digits: str) -> list[str]:

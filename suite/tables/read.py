@@ -1,10 +1,11 @@
 """Finds the tables in a CSV, TSV or Markdown file."""
 
 import csv
+import html
 import io
 import re
 from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 
 from suite.core.errors import Refusal
@@ -16,8 +17,10 @@ MAX_SEPARATORS_IN_LINE = 20_000  # a sheet has up to 16,384 columns
 _HEADER_WITHIN_ROWS = 100
 _SEPARATORS = ",;\t|"
 _RULE = re.compile(r"[\s|:-]*")
+_COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.DOTALL)
 _MARKUP = re.compile(r"[<&\\\[*_`]")
-_SUMS = ("total", "totals", "grand total", "sum", "average")
+_SUM = re.compile(r"(?i)((grand |sub-? ?)?totals?|sum|average)( ?[(:].*| (price|cost|[ei]\wcl).*)?")
+_SENTENCE = re.compile(r"[*\u2020]+ .*|\D\S*( \S+){2,}")
 
 # Is given a row's cells as column keys, such as ["hw", "usd_per_hour"].
 IsHeader = Callable[[list[str]], bool]
@@ -110,13 +113,17 @@ def _header_width(text: str, separator: str, is_header: IsHeader) -> int:
 
 def _separated_tables(path: Path, text: str, separator: str, is_header: IsHeader) -> list[Table]:
     tables: list[Table] = []
+    titles: list[str] = []
     try:
         for line, cells in _records(text, separator, strict=True):
             if cells[0].startswith(("#", "```")) and (tables or not _is_header(cells, is_header)):
                 continue
             if _is_header(cells, is_header):
-                tables.append(Table(path, line, _without_empty_end(cells), separator))
-            elif tables:
+                tables.append(Table(path, line, _without_empty_end(cells), separator, [], titles))
+                continue
+            if not any(cells[1:]):
+                titles = [cells[0][:MAX_CELL_CHARS]]
+            if tables:
                 _add_row(tables[-1], line, cells)
     except ValueError as error:
         raise Refusal(f"{path}, {error}.") from None
@@ -125,18 +132,24 @@ def _separated_tables(path: Path, text: str, separator: str, is_header: IsHeader
 
 def _markdown_tables(path: Path, text: str, is_header: IsHeader) -> list[Table]:
     tables: list[Table] = []
-    current = None
-    lines = text.split("\n")
+    current, titles = None, _headings(text)
+    headings: dict[int, str] = {}  # by level
+    # What is commented out is not shown, but its lines still count.
+    lines = _COMMENT.sub(lambda found: "\n" * found[0].count("\n"), text).split("\n")
     for number, (line, following) in enumerate(zip(lines, [*lines[1:], ""], strict=True), 1):
         if _RULE.fullmatch(line):
             continue
+        if number in titles:
+            level, title = titles[number]
+            headings = {n: above for n, above in headings.items() if n < level} | {level: title}
         if "|" not in line:
             current = None
             continue
         inner = line.strip().removeprefix("|").removesuffix("|")
         cells = [_plain(cell) for cell in re.split(r"(?<!\\)\|", inner)]
         if _is_header(cells, is_header):
-            tables.append(current := Table(path, number, _without_empty_end(cells), "|"))
+            current = Table(path, number, _without_empty_end(cells), "|", [], [*headings.values()])
+            tables.append(current)
         elif "---" in following and "|" in following and _RULE.fullmatch(following):
             current = None  # the header of a table about something else
         elif current:
@@ -144,10 +157,21 @@ def _markdown_tables(path: Path, text: str, is_header: IsHeader) -> list[Table]:
     return tables
 
 
+def _headings(text: str) -> dict[int, tuple[int, str]]:
+    """The level and the text of each heading, by its line."""
+    from markdown_it import MarkdownIt  # slow to import
+
+    return {
+        token.map[0] + 1: (int(token.tag[1]), _plain(title.content[:MAX_CELL_CHARS]))
+        for token, title in pairwise(MarkdownIt().disable("inline").parse(text))
+        if token.type == "heading_open" and token.map
+    }
+
+
 def _plain(cell: str) -> str:
     if not _MARKUP.search(cell):
         return _clean(cell)
-    cell = re.sub(r"<br ?/?>|&nbsp;", " ", cell.replace("\\|", "|"))
+    cell = html.unescape(re.sub(r"<br ?/?>", " ", cell.replace("\\|", "|")))
     cell = _clean(re.sub(r"\[([^\[\]]*)\]\([^()]*\)", r"\1", cell))
     emphasised = re.fullmatch(r"(\*\*|__|`)(.+)\1", cell)
     return emphasised[2] if emphasised else cell
@@ -158,7 +182,10 @@ def _without_empty_end(cells: list[str]) -> list[str]:
 
 
 def _add_row(table: Table, line: int, cells: list[str]) -> None:
-    if cells[0].lower().rstrip(":") in _SUMS:
+    if _SUM.fullmatch(cells[0]):
+        return
+    if _SENTENCE.fullmatch(cells[0]) and not re.search(r"\d", "".join(cells[1:])):
+        table.prose_lines.append(line)
         return
     width = len(table.header)
     row = Row(table, line, cells[:width] + [""] * (width - len(cells)))

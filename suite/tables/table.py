@@ -1,13 +1,14 @@
 """A table that knows where each of its rows came from."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from suite.core.errors import Refusal
+from suite.core.text import some
 from suite.tables.numbers import decimal_marks, is_missing, parse_number
 
 MAX_CELL_CHARS = 2000
@@ -26,24 +27,31 @@ class Table:
     header: list[str]
     separator: str  # | for Markdown
     rows: list["Row"] = field(default_factory=list)
+    headings: Sequence[str] = ()  # the titles above it, the nearest last
+    prose_lines: list[int] = field(default_factory=list)  # footnotes and the like among its rows
     _marks: dict[int | None, set[str]] = field(default_factory=dict, repr=False)
 
     @cached_property
     def columns(self) -> list[str]:
         return [column_key(title) for title in self.header]
 
+    def refusal(self, problem: str) -> Refusal:
+        return Refusal(f"{self.path}, line {self.line}: {problem}")
+
     def index(self, column: str | int) -> int | None:
         if isinstance(column, int):
             return column
         key = column if column in self.columns else column_key(column)
         if self.columns.count(key) > 1:
-            raise Refusal(
-                f"{self.path}, line {self.line}: two columns are named '{column}'. Remove one."
-            )
+            raise self.refusal(f"two columns are named '{column}'. Remove one.")
         return self.columns.index(key) if key in self.columns else None
 
-    def decimal(self, text: str, index: int | None = None) -> str | None:
-        """How to read a 1,234 or 1.234 in `text`: as its column does, else as the table does."""
+    def decimal(self, text: str, index: int | None = None, doubted: str = "") -> str | None:
+        """How to read a 1,234 or 1.234 in `text`: as its column does, else as the table does.
+
+        Where neither shows it, the point is the decimal mark. But if the text has one of the
+        `doubted` marks, or the separator hints at a decimal comma, the answer is None.
+        """
         if not _OPEN_TO_DOUBT.search(text):
             return "."
         for scope in (index, None):
@@ -53,8 +61,8 @@ class Table:
             if marks := self._marks[scope]:
                 return next(iter(marks)) if len(marks) == 1 else None
         # Semicolons are the separator of the countries that write decimal commas.
-        is_open = self.separator == ";" or (self.separator == "\t" and "," in text)
-        return None if is_open else "."
+        doubted += {";": ".,", "\t": ","}.get(self.separator, "")
+        return None if any(mark in text for mark in doubted) else "."
 
 
 @dataclass
@@ -81,6 +89,11 @@ class Row:
             title = self.table.header[column] if isinstance(column, int) else column
             raise self.refusal(f"{f'in {title}, ' if title else ''}{error}.") from None
 
+    def fill_merged(self, above: "Row", labels: int) -> None:
+        """A merged cell is saved in its first row only. The first `labels` columns may have some."""
+        first = next((index for index, cell in enumerate(self.cells[:labels]) if cell), 0)
+        self.cells[:first] = above.cells[:first]
+
     def text(self, column: str | int) -> str | None:
         """None where the column is absent, or the cell empty or N/A."""
         index = self.table.index(column)
@@ -104,3 +117,11 @@ class Row:
             if value is not None and not (value.is_integer() and 0 <= value < 2**53):
                 raise ValueError(f"'{self.text(column)}' is not a whole number")
         return None if value is None else int(value)
+
+
+def columns_note(tables: Sequence[Table], used: Collection[str]) -> str:
+    """Tells which columns of one file were read, given their titles, and which were not."""
+    titles = dict.fromkeys(title for table in tables for title in table.header if title)
+    read, unread = ([f"'{t}'" for t in titles if (t in used) == is_in] for is_in in (True, False))
+    rest = f"; not used: {some(unread)}" if unread else ""
+    return f"{tables[0].path.name}: columns used: {some(read)}{rest}."

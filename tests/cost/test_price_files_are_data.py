@@ -47,7 +47,7 @@ def test_a_quote_takes_what_it_lacks_from_an_anchor():
 def test_pasted_spaces_and_full_width_digits_read_like_plain_ones():
     (quote,), _ = read("- hw:\u00a0a100\n  usd_per_hour: \uff12\uff0e\uff13\n")
     assert (quote.hw, quote.cost_per_hour) == ("a100", 2.3)
-    assert read("hw,card_usd\na100,\uff11\uff10\n", "q.csv")[0][0].card_cost == 10
+    assert read("hw,card_usd\na100,\uff19\uff10\n", "q.csv")[0][0].card_cost == 90
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,10 @@ import json
 
 import pytest
 
+from suite.core.result import Result
+from suite.store.importing import import_runs
+from suite.store.portable import PortableRun
+
 TABLE = "model,GPUs,throughput\n<b>net</b>,1,100\nResNet-50,2,190\nResNet-50,2,190\n"
 
 
@@ -61,3 +65,38 @@ def test_a_folder_of_every_format_passes_over_other_files(read, published):
     publishers = [result.origin.split()[0].strip(":") for result in read(published)]
     found = {name: publishers.count(name) for name in set(publishers)}
     assert found == {"MLPerf": 8, "DAWNBench": 8, "Lambda": 1630, "Published": 53}
+
+
+def test_the_columns_that_were_not_used_are_named(suite, store, write):
+    out = suite("import", write("t.csv", "model,throughput,Remark\nnet,5,new\n"))[1]
+    assert "columns used: 'model', 'throughput'; not used: 'Remark'" in out
+
+
+@pytest.mark.parametrize(
+    ("text", "identity", "earlier", "now"),
+    [
+        (
+            "Model,GPUs,Throughput (k images/s)\nResNet50,8x A100,9.0\n",
+            "8397c4bb44ca5d77e538257d6fa11125",
+            {"throughput": 9.0},
+            {"throughput": 9000.0},
+        ),
+        (
+            "Model,GPUs,Throughput,Accuracy (perplexity)\nResNet50,8x A100,9.0,23\n",
+            "307f2e82be2244c2712b54b1ad9c78a6",
+            {"throughput": 9.0, "quality": 0.23},
+            {"throughput": 9.0},
+        ),
+    ],
+)
+def test_what_the_first_release_misread_is_corrected_and_not_doubled(
+    suite, store, write, text, identity, earlier, now
+):
+    """`identity` and `earlier` are what that release made of the file."""
+    labels = {"source": "published", "origin": "Published table: t.csv", "hw": "a100", "devices": 8}
+    observed = {"publisher": "Published table"}
+    old = Result("resnet50", "ok", name="net", **labels, metrics=earlier, observed=observed)
+    import_runs(store, [PortableRun(identity, "net", "published", "FINISHED", 1, 1, old)])
+    assert counts(suite("import", write("t.csv", text), "--json")) == [0, 1, 0]
+    assert counts(suite("import", "t.csv", "--json")) == [0, 0, 1]
+    assert [result.metrics for result in store.results()] == [now]

@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 
+from suite.analysis.cells import cells_of
 from suite.core.errors import Refusal
 from suite.hardware.catalog import hw_label
 from suite.importers.names import device_in
@@ -89,3 +90,11 @@ def test_a_lambda_file_with_remarks_and_failed_cells(read, write):
     text = "name_gpu,num_gpu,ssd,resnet50,Remarks\n2x T4,2,-1,301,checked\n"
     (result,) = read(write("throughput-fp32.csv", text))
     assert (result.model, result.hw, result.metrics) == ("resnet50", "t4", {"throughput": 301})
+
+
+def test_each_of_lambdas_columns_has_its_own_unit_or_an_unknown_one(read, write):
+    text = "name_gpu,resnet50,gnmt,ncf,waveglow,newnet\nT4,301,9001,70001,5001,11\n"
+    cells = [cells_of([result])[0] for result in read(write("throughput-fp32.csv", text))]
+    assert [cell.throughput_unit for cell in cells] == [
+        *("samples/s", "tokens/s", "samples/s", "audio samples/s", "unknown units/s")
+    ]

@@ -1,8 +1,10 @@
 import json
 
 import pytest
+from mlperf_logging.benchmark_meta import get_result_file_counts
 
 from suite.core.errors import Refusal
+from suite.importers.mlperf import RUNS_NEEDED
 
 SET = "training_results_v9.9/acme/results/box_n2/resnet"
 
@@ -112,3 +114,72 @@ def test_a_damaged_stop_is_reported_with_its_line(read, result_set):
     log.write_text(log.read_text()[:-20])
     with pytest.raises(Refusal, match=r"result_1\.txt, line 4: the run_stop entry is damaged"):
         read(log.parent)
+
+
+@pytest.fixture
+def submission(write):
+    """Writes three equal runs of 100 s, with a power log for each of `meters`."""
+
+    def make(folder, benchmark="gpt3", device="NVIDIA H100-SXM5-80GB", framework="JAX", **meters):
+        submitter, _, system = folder.rpartition("/")
+        facts = {"number_of_nodes": 1, "accelerators_per_node": 8, "framework": framework}
+        write(
+            f"{submitter}/systems/{system}.json",
+            json.dumps({**facts, "accelerator_model_name": device}),
+        )
+        for run in range(3):
+            results = f"{submitter}/results/{system}/{benchmark}"
+            path = write(
+                f"{results}/result_{run}.txt", line(0, "run_start") + line(100, "run_stop")
+            )
+            for kind, watts in meters.items():
+                log = line(0, "power_measurement_start") + line(100, "power_reading", watts)
+                write(f"{results}/power/result_{run}/{kind}_0.txt", log)
+        return path.parent
+
+    return make
+
+
+def test_the_numbers_of_runs_are_mlcommons(read, submission):
+    assert get_result_file_counts("training") == RUNS_NEEDED
+    for benchmark, is_short in (("flux1", True), ("llama31_8b", True), ("llama31_405b", False)):
+        (result,) = read(submission("acme/box", benchmark))
+        assert result.has_warning("incomplete_set") == is_short
+
+
+def test_a_metered_switch_counts(read, submission):
+    (result,) = read(submission("acme/box", node=3600, sw=360))
+    assert (result.metrics["energy_kwh"], result.energy_label) == (pytest.approx(0.11), "measured")
+
+
+@pytest.mark.parametrize(
+    ("round_", "folder", "model"),
+    [("v1.0", "ssd", "ssd"), ("v4.1", "ssd", "retinanet"), ("v5.0", "retinanet", "retinanet")],
+)
+def test_the_round_is_the_repositorys_and_tells_the_benchmark(
+    read, submission, round_, folder, model
+):
+    (result,) = read(submission(f"training_results_{round_}/acme/box_v0.7", folder))
+    assert (result.model, result.recipe) == (model, f"mlperf {round_}")
+
+
+def test_a_tpu_has_its_generation(read, submission):
+    assert read(submission("acme/tpu7x-4x4x4", device="TPU7x (Ironwood)"))[0].hw == "tpu_v7"
+
+
+def test_the_copy_with_power_logs_wins(suite, store, submission):
+    copies = submission("acme/box"), submission("acme-ac-power/box", node=3600)
+    assert suite("import", *copies)[0] == 0
+    (result,) = store.results()
+    assert result.metrics["energy_kwh"] == pytest.approx(0.1)
+
+
+def test_two_systems_with_the_same_logs_are_both_kept_once(suite, store, submission):
+    submission("acme/box_a", framework="PyTorch/DGL"), submission("acme/box_b", framework="DGL")
+    assert suite("import", "acme")[0] == 0
+    first = store.results()
+    assert [(r.system, r.framework) for r in first] == [("box_a", None), ("box_b", "dgl")]
+    assert "2 already there" in suite("import", "acme")[1]
+    assert store.results() == first
+    assert suite("export", "both.zip")[0] == 0
+    assert "2 already there" in suite("import", "both.zip")[1]
