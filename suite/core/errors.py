@@ -25,6 +25,10 @@ class StoreUnavailable(Refusal):
     """The store is down, slow, full or refusing. That may pass, so results wait for it."""
 
 
+class StoreUnusable(Refusal):
+    """The store can take no result of this command, and waiting will not mend that."""
+
+
 @contextmanager
 def naming_the_extra(extra: str | None, model: str) -> Iterator[None]:
     """Turns a missing optional library into the command that installs it."""

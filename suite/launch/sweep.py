@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING
 
 from suite.config.request import Request, Trial
 from suite.core import stopping
-from suite.core.errors import Lost, Refusal
+from suite.core.errors import Lost, Refusal, StoreUnusable
 from suite.core.result import Result
 from suite.core.text import note
 from suite.launch.resuming import Finished, identified, needs_rerun
 from suite.outbox.keeper import Keeper, StoreKeeper, keep_refused
+from suite.store.display import has_only_unsupported_failures
 from suite.store.location import Location
 
 if TYPE_CHECKING:
@@ -46,6 +47,13 @@ class Sweep(ABC):
         return "ok" if self._is_whole and all(r.completed for r in self.results) else "failed"
 
     @property
+    def _parents_status(self) -> str:
+        """A cell that this machine does not support is a finding, and no failure of the sweep."""
+        statuses = [result.status for result in self.results]
+        is_sound = self._is_whole and has_only_unsupported_failures(statuses)
+        return "ok" if is_sound else self.status
+
+    @property
     def stored_parent(self) -> "tuple[Store, str] | None":
         """The store and the id of the sweep's own run, once the sweep has ended and is stored."""
         has_ended = self._is_whole or self.interrupted  # rather than been refused
@@ -74,7 +82,7 @@ class Sweep(ABC):
         finally:
             try:
                 self.is_stored = False
-                self.is_stored = self._keeper.close(self.status)
+                self.is_stored = self._keeper.close(self._parents_status)
             except KeyboardInterrupt:  # a second Ctrl-C; the results are on disk
                 self.interrupted = True
 
@@ -102,6 +110,7 @@ class Sweep(ABC):
     def _refused(self, trial: Trial, refusal: Refusal) -> Result:
         """Keeps the refusal as a result. A single run raises it, unless a cluster lost its job."""
         was_sent = isinstance(refusal, Lost) and self.request.launcher.name != "local"
-        if not (self.request.is_sweep or self._results or was_sent):
+        is_one_of_many = self.request.is_sweep or self._results or was_sent
+        if isinstance(refusal, StoreUnusable) or not is_one_of_many:
             raise refusal
         return keep_refused(trial, refusal, self._keeper)

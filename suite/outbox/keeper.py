@@ -76,7 +76,7 @@ class StoreKeeper(Keeper):
 
     def warm_up(self) -> None:
         with stopping.deferred():  # a library whose import was cut off cannot be used afterwards
-            import suite.store.once  # noqa: F401
+            import suite.store.connecting  # noqa: F401
 
         if self._location.exists and self._is_rested():
             with self._trying(StoreUnavailable):

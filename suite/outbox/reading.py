@@ -4,6 +4,7 @@ from suite.core.result import Result
 from suite.outbox.recovery import recover
 from suite.store.filters import Filters
 from suite.store.location import Location
+from suite.store.reader import Reader
 
 
 def stored_results(
@@ -14,6 +15,4 @@ def stored_results(
     recover(location)
     if not location.exists:
         return []
-    from suite.store.tracking import Store  # importing MLflow takes seconds
-
-    return Store(location).results(filters)
+    return Reader(location).results(filters)

@@ -29,6 +29,7 @@ from alembic.runtime.migration import MigrationContext  # noqa: E402
 from alembic.util import CommandError  # noqa: E402
 from mlflow import MlflowClient  # noqa: E402
 from mlflow.exceptions import MlflowException  # noqa: E402
+from mlflow.store.artifact import artifact_repository_registry  # noqa: E402
 from sqlalchemy import NullPool, create_engine, make_url  # noqa: E402
 from sqlalchemy.exc import NoSuchModuleError, SQLAlchemyError  # noqa: E402
 
@@ -95,6 +96,11 @@ def connect(location: Location, cleanup: ExitStack, *, upgrade: bool) -> Any:
     return client
 
 
+def artifact_repository(uri: str, location: Location) -> Any:
+    """MLflow's reader and writer of the files at `uri`."""
+    return artifact_repository_registry.get_artifact_repository(uri, tracking_uri=location.uri)
+
+
 def exclusive(location: Location) -> AbstractContextManager[Any]:
     """A lock for an embedded store: processes collide if they create it or an experiment at once."""
     database = location.database_file
@@ -120,7 +126,7 @@ def _ready_file(location: Location, database: Path) -> None:
     if not database.exists():
         _create_database(database)
     else:
-        relocation.settle(database)
+        relocation.experiment_folders(database)  # MLflow would retry a damaged file for two minutes
 
 
 def _create_database(database: Path) -> None:

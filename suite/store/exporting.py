@@ -8,7 +8,7 @@ import re
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -19,12 +19,12 @@ from suite.core.errors import Refusal
 from suite.core.guardian import temporary_folder
 from suite.core.paths import WEIGHTS_FOLDER
 from suite.core.result import Result
-from suite.store import bundle, schema
+from suite.store import bundle, display, relocation, schema
 from suite.store.filters import Filters, matches
 from suite.store.inventory import Stored, inventory
 from suite.store.portable import PortableRun, travels
+from suite.store.reader import Reader
 from suite.store.scrub import Scrubber, local_homes, local_names
-from suite.store.tracking import Store
 
 _COMPARED_BY = ("model", "dataset", "hw", "framework", "recipe")
 
@@ -36,7 +36,7 @@ class Exported:
     notes: list[str] = field(default_factory=list)
 
 
-def export_bundle(store: Store, path: Path, filters: Filters, *, force: bool = False) -> Exported:
+def export_bundle(store: Reader, path: Path, filters: Filters, *, force: bool = False) -> Exported:
     """The file appears only when it is complete, and has been read back."""
     stored = inventory(store)
     if os.path.exists(path) and not force:
@@ -55,8 +55,12 @@ def export_bundle(store: Store, path: Path, filters: Filters, *, force: bool = F
         exported.notes.append(f"{running} still running, and left out. Export again later.")
     results = [run.result for run in trials if run.result]
     identities = {run.run_id: run.identity for run in (*sweeps.values(), *trials)}
+    with store.reaching():
+        database = store.location.database_file
+        folders = relocation.experiment_folders(database) if database else {}
     runs = (
-        _portable(store, run, identities, exported.notes) for run in (*sweeps.values(), *trials)
+        _portable(store, run, identities, partial(_artifacts, store, run, folders, exported.notes))
+        for run in (*sweeps.values(), *trials)
     )
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -82,34 +86,35 @@ def _check_nothing_is_lost(path: Path, stored: list[Stored]) -> None:
     raise Refusal(f"{path} exists, and {cause}. Choose another name, or add --force.")
 
 
-def _scrubber(store: Store, results: list[Result]) -> Scrubber:
+def _scrubber(store: Reader, results: list[Result]) -> Scrubber:
     labels = {str(getattr(result, name)) for result in results for name in _COMPARED_BY}
     labels |= {str(result.observed.get("device_name")) for result in results}
     return Scrubber(local_names(), local_homes(), labels, store.secrets)
 
 
 def _portable(
-    store: Store, stored: Stored, identities: dict[str, str], notes: list[str]
+    store: Reader, stored: Stored, identities: dict[str, str], artifacts: Callable[[Path], Path]
 ) -> PortableRun:
     info, data, result = stored.run.info, stored.run.data, stored.result
     implied = {**schema.tags_of(result), **schema.parameters_of(result)} if result else {}
+    names = [name for name in data.metrics if not result or name not in result.metrics]
     curves = {
-        name: [point for point in store.curve(stored.run_id, name) if math.isfinite(point[2])]
-        for name in data.metrics
-        if not result or name not in result.metrics
+        name: [point for point in points if math.isfinite(point[2])]
+        for name, points in store.curves(stored.run_id, names).items()
     }
     if result:
         metrics = {name: value for name, value in result.metrics.items() if math.isfinite(value)}
         sweep_id = identities.get(result.sweep_id or "")
         result = replace(result, run_id=stored.identity, sweep_id=sweep_id, metrics=metrics)
-    tags = {key: value for key, value in data.tags.items() if travels(key) and key not in implied}
+    tags = display.without_description(data.tags)
+    tags = {key: value for key, value in tags.items() if travels(key) and key not in implied}
     if description := tags.get(schema.DESCRIPTION_TAG):
         tags[schema.DESCRIPTION_TAG] = re.sub(
             r"\b[0-9a-f]{32}\b", lambda found: identities.get(found[0], found[0]), description
         )
     return PortableRun(
         identity=stored.identity,
-        name=info.run_name,
+        name=result.name if result else info.run_name,
         experiment=stored.experiment,
         status=info.status,
         started_ms=info.start_time,
@@ -118,17 +123,23 @@ def _portable(
         tags=tags,
         params={key: value for key, value in data.params.items() if key not in implied},
         curves=curves,
-        artifacts=partial(_artifacts, store, stored, notes),
+        artifacts=artifacts,
     )
 
 
-def _artifacts(store: Store, stored: Stored, notes: list[str], empty: Path) -> Path:
-    with store.reaching_artifacts():
-        files = store.artifacts(stored.run_id)
-        if not hasattr(files, "artifact_dir"):  # not on this machine's disk
-            has_any = files.list_artifacts(None)
-            return Path(files.download_artifacts("", str(empty))) if has_any else empty
-    if (folder := Path(files.artifact_dir)).is_dir():
+def _artifacts(
+    store: Reader, stored: Stored, folders: dict[str, Path], notes: list[str], empty: Path
+) -> Path:
+    if home := folders.get(stored.run.info.experiment_id):
+        folder = home / stored.run_id / relocation.ARTIFACTS
+    else:
+        with store.reaching_artifacts():
+            files = store.artifacts(stored.run_id)
+            if not hasattr(files, "artifact_dir"):  # not on this machine's disk
+                has_any = files.list_artifacts(None)
+                return Path(files.download_artifacts("", str(empty))) if has_any else empty
+        folder = Path(files.artifact_dir)
+    if folder.is_dir():
         return folder
     if stored.result and stored.result.command:
         notes.append(f"The artifacts of some trials are missing from {folder.parent.parent}.")
@@ -137,9 +148,9 @@ def _artifacts(store: Store, stored: Stored, notes: list[str], empty: Path) -> P
 
 def _write(path: Path, runs: Iterator[PortableRun], scrubber: Scrubber, notes: list[str]) -> None:
     digests = {}
-    with zipfile.ZipFile(path, "w") as archive:
+    with zipfile.ZipFile(path, "w") as archive, temporary_folder() as scratch:
         for number, run in enumerate(runs):
-            for name, data in _files(run, scrubber, notes):
+            for name, data in _files(run, scrubber, notes, scratch):
                 _add(archive, f"runs/{number}/{name}", data)
                 digests[f"runs/{number}/{name}"] = hashlib.sha256(data).hexdigest()
         manifest = {
@@ -167,15 +178,20 @@ def _add(archive: zipfile.ZipFile, name: str, data: bytes) -> None:
 
 def _json(values: Any) -> bytes:
     """NaN, which JSON lacks, becomes null."""
-    return json.dumps(json.loads(json.dumps(values), parse_constant=lambda _: None)).encode()
+    text = json.dumps(values)
+    if "NaN" in text or "Infinity" in text:
+        text = json.dumps(json.loads(text, parse_constant=lambda _: None))
+    return text.encode()
 
 
-def _files(run: PortableRun, scrubber: Scrubber, notes: list[str]) -> Iterator[tuple[str, bytes]]:
+def _files(
+    run: PortableRun, scrubber: Scrubber, notes: list[str], scratch: Path
+) -> Iterator[tuple[str, bytes]]:
     yield "run.json", _json(scrubber.value(run.to_json()))
     if run.curves:
         yield "curves.json", _json(run.curves)
-    with temporary_folder() as empty:
-        folder = run.artifacts(empty) if run.artifacts else empty
+    with tempfile.TemporaryDirectory(dir=scratch) as empty:
+        folder = run.artifacts(Path(empty)) if run.artifacts else Path(empty)
         # A bundle is for sharing, and weights can give away the data that they were trained on.
         if (weights := folder / WEIGHTS_FOLDER).is_dir():
             notes.append(f"Left out the trained weights of run {run.name}: copy them by hand.")

@@ -22,15 +22,11 @@ from filelock import FileLock
 from suite.core.errors import Refusal
 from suite.core.guardian import temporary_folder
 from suite.core.result import Result
-from suite.store import schema
+from suite.store import display, schema
 from suite.store.inventory import STAGED, Stored, inventory
 from suite.store.portable import IDENTITY_TAG, PortableRun
 from suite.store.relocation import is_writable, run_folder
 from suite.store.tracking import Store
-
-# isort: split
-# After tracking, which switches MLflow's telemetry off before MLflow loads.
-from mlflow.entities import Metric, Param
 
 _PER_DEVICE: Final = "published_throughput_per_device"
 _RUN_LINK = re.compile(r"(?:experiments/\w+/runs/)?\b([0-9a-f]{32})\b")
@@ -218,6 +214,7 @@ class _Import:
             result.sweep_id = self._ids[result.sweep_id] if result.sweep_id else None
             result.experiment, result.started_at = run.experiment, run.started_ms / 1000
             tags |= schema.tags_of(replace(result, name=run.name[:250]))
+            tags |= {} if schema.DESCRIPTION_TAG in run.tags else display.description_tags(result)
         tags = {**_clipped(run.tags), **tags, schema.KIND_TAG: STAGED, IDENTITY_TAG: run.identity}
         run_id = self._client.create_run(experiment_id, run.started_ms, tags).info.run_id
         self._created.append((run_id, run))
@@ -229,17 +226,18 @@ class _Import:
     def _fill(self, run_id: str, run: PortableRun) -> None:
         params, time_ms = _clipped(run.params), run.ended_ms or run.started_ms
         metrics = [
-            Metric(name, value, round(unix_time * 1000), step)
+            (name, value, round(unix_time * 1000), step)
             for name, curve in run.curves.items()
             for step, unix_time, value in curve
         ]
         if run.result:
             params |= schema.parameters_of(run.result)
-            metrics += [Metric(*item, time_ms, 0) for item in run.result.metrics.items()]
+            metrics += [(name, value, time_ms, 0) for name, value in run.result.metrics.items()]
+            self._store.log_dataset(run.result)
         if run.artifacts:
             with self._store.reaching_artifacts(), temporary_folder() as folder:
                 self._store.artifacts(run_id).log_artifacts(str(run.artifacts(folder)))
-        self._client.log_batch(run_id, metrics, [Param(*item) for item in params.items()])
+        self._store.log(run_id, metrics, params)
         if run.status != "RUNNING":
             self._client.set_terminated(run_id, run.status, run.ended_ms or int(time.time() * 1000))
 

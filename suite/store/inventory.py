@@ -6,7 +6,7 @@ from typing import Any
 from suite.core.result import Result
 from suite.store import schema
 from suite.store.portable import IDENTITY_TAG
-from suite.store.tracking import Store, all_pages
+from suite.store.reader import Reader
 
 # The kind of a run that an import has written but not yet released. No command lists it.
 STAGED = "importing"
@@ -27,12 +27,12 @@ class Stored:
         return str(self.run.data.tags.get(IDENTITY_TAG, self.run_id))
 
 
-def inventory(store: Store, *, staged: bool = False) -> list[Stored]:
+def inventory(store: Reader, *, staged: bool = False) -> list[Stored]:
     """Oldest first: the trials and sweeps, or else only the staged runs."""
     names, found = store.experiments(), []
     query = f"tags.`{schema.KIND_TAG}` {'=' if staged else '!='} '{STAGED}'"
-    with store.reaching():
-        for run in all_pages(store.client.search_runs, list(names), query) if names else ():
+    for run in store.runs(names, query):
+        if (run.data.tags[schema.KIND_TAG] == STAGED) == staged:
             experiment = names[run.info.experiment_id]
             is_trial = run.data.tags[schema.KIND_TAG] == "trial"
             result = schema.result_of(run, experiment) if is_trial else None

@@ -24,7 +24,8 @@ _OBSERVED: dict[str, tuple[type, ...]] = {
     **dict.fromkeys(("device_memory_gb", "power_limit_w", "peak_tflops"), (int, float)),
     **dict.fromkeys(("link_mbit_s", "threads", "trainable_params"), (int, float)),
     "reader_version": (int,),
-    "native_precisions": (list,),
+    **dict.fromkeys(("native_precisions", "energy_settings"), (list,)),
+    "energy_detail": (dict,),
 }
 
 
@@ -78,7 +79,7 @@ class PortableRun:
 
 def travels(tag: str) -> bool:
     """MLflow's own tags name users and source files; our bookkeeping is written anew."""
-    ours = (schema.KIND_TAG, schema.FORMAT_TAG, IDENTITY_TAG, "suite.details.")
+    ours = (schema.KIND_TAG, schema.FORMAT_TAG, IDENTITY_TAG, schema.NAME_TAG, "suite.details.")
     return tag == schema.DESCRIPTION_TAG or not tag.startswith(("mlflow.", *ours))
 
 

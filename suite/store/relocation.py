@@ -40,11 +40,14 @@ def run_folder(database: Path, run_id: str) -> Path | None:
     return home[1] / run_id / ARTIFACTS if home else None
 
 
-def settle(database: Path) -> None:
-    """Corrects the stored paths where it may, for MLflow's own interface and clients.
+def experiment_folders(database: Path) -> dict[str, Path]:
+    """The folder of each experiment that keeps its artifacts in the store, by its id."""
+    with _opened(database) as connection:
+        return {str(key): home for key, (_, home) in _homes(connection, database.parent).items()}
 
-    It fails at once on a damaged or unreadable file, which MLflow would retry for two minutes.
-    """
+
+def settle(database: Path) -> None:
+    """Corrects the stored paths where it may, for MLflow's own interface and clients."""
     with _opened(database) as connection:
         homes = _homes(connection, database.parent)
         if is_writable(database):

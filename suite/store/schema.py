@@ -2,17 +2,19 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from suite.core.errors import Refusal
 from suite.core.result import STATUSES, Caveat, Result
+from suite.store.description import throughput_unit
 
 STORE_FORMAT = 1
 KIND_TAG = "suite.kind"  # trial or sweep
 FORMAT_TAG = "suite.format"
 PARENT_TAG = "mlflow.parentRunId"
 DESCRIPTION_TAG = "mlflow.note.content"
+NAME_TAG = "suite.name"  # the result's own name, where the run's name adds the machine to it
 MAX_VALUE_CHARS = 4900  # within every MLflow's limit on a tag or a parameter
 
 # The fields that are MLflow parameters, with how each is read back from text.
@@ -27,6 +29,14 @@ PARAMETERS: dict[str, Callable[[str], Any]] = {
     "target": float,
     "compile": lambda text: text == "true",
 }
+# What ran, for MLflow's table and filters. These are read back from `observed`.
+_OBSERVED_PARAMETERS = (
+    *("device_name", "compute_dtype", "lr", "publisher"),
+    *("sequence_length", "method", "lora_rank"),
+)
+# Settings that a trial's name leaves out. A run's name has them, so that a legend tells runs apart.
+_NAMED_SETTINGS = ("threads", "isa", "layout", "kernels", "strategy", "algorithm", "tuning")
+_MAX_NAME_CHARS = 250
 _TEXT_TAGS = ("status", "reason", "origin", "command")
 _MLFLOW_STATUS = {
     "ok": "FINISHED",
@@ -56,15 +66,32 @@ def parameters_of(result: Result) -> dict[str, str]:
     if result.status == "running":
         del values["accumulate"]
     elif result.observed:
-        values |= {
-            name: result.observed.get(name) for name in ("device_name", "compute_dtype", "lr")
-        }
+        values |= {name: result.observed.get(name) for name in _OBSERVED_PARAMETERS}
+        if result.source == "published" and "throughput" in result.metrics:
+            values["throughput_unit"] = throughput_unit(result)
         values["energy_method"] = result.energy_label
     return {name: _text(value) for name, value in values.items() if value is not None}
 
 
+def shown_name(result: Result) -> str:
+    """The run's name in MLflow. A name that suite chose gains the machine; the user's own stays."""
+    name = result.name
+    is_ours = name.startswith(f"{result.model} ") and name.endswith(f" s{result.seed}")
+    if is_ours and result.system:
+        settings = [f"{key}={value}" for key in _NAMED_SETTINGS if (value := getattr(result, key))]
+        settings += [f"devices={result.devices}"] if (result.devices or 1) > 1 else []
+        name = " ".join([f"{result.system[:100]}:", name, *settings])
+    return storable(name)[:_MAX_NAME_CHARS]
+
+
+def name_tags(result: Result) -> dict[str, str]:
+    """The tags that name a trial's run."""
+    shown, own = shown_name(result), _text(result.name)
+    return {"mlflow.runName": shown} | ({} if shown == own else {NAME_TAG: own})
+
+
 def tags_of(result: Result) -> dict[str, str]:
-    tags = {KIND_TAG: "trial", FORMAT_TAG: str(STORE_FORMAT), "mlflow.runName": _text(result.name)}
+    tags = {KIND_TAG: "trial", FORMAT_TAG: str(STORE_FORMAT), **name_tags(result)}
     tags |= {
         f"suite.{name}": _text(value) for name in _TEXT_TAGS if (value := getattr(result, name))
     }
@@ -105,9 +132,9 @@ def _result_of(run: Any, experiment: str) -> Result:
         raise ValueError(f"its status is {fields['status']}")
     for name, parse in PARAMETERS.items():
         fields[name] = parse(parameters[name]) if name in parameters else None
-    return Result(
+    result = Result(
         run_id=run.info.run_id,
-        name=run.info.run_name,
+        name=tags.get(NAME_TAG, run.info.run_name),
         experiment=experiment,
         sweep_id=tags.get(PARENT_TAG),
         started_at=run.info.start_time / 1000,
@@ -116,3 +143,5 @@ def _result_of(run: Any, experiment: str) -> Result:
         metrics={name: value for name, value in run.data.metrics.items() if "/" not in name},
         **fields,
     )
+    is_renamed = shown_name(result) != run.info.run_name
+    return replace(result, name=run.info.run_name) if is_renamed else result

@@ -8,7 +8,7 @@ import re
 import zlib
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,7 @@ _PATH = rf"{_PATH_START}(?:{_SLASH}{_PART})++"
 _WINDOWS_HOME = r"\b[A-Za-z]:(?:\\\\?|/)Users(?:\\\\?|/)[\w.-]+"
 # Encoded pictures, in which any short word occurs by chance.
 _OPAQUE = re.compile(r"(base64,\s*+(?:[\w+/=]++\n?)++)")
+_SHORT_CHARS = 2000
 _MAX_GUNZIPPED_BYTES = 512 * 2**20
 
 
@@ -102,11 +103,38 @@ class Scrubber:
         spelled = "|".join(_SLASH.join(map(re.escape, home.split("/"))) for home in deep) or "(?!)"
         self._home = re.compile(rf"{_PATH_START}(?:{spelled})(?![\w-]|\.\w)|{_WINDOWS_HOME}")
         self._paths = re.compile(rf"https?://[^\s\"'<>\\]*+|({_PATH})")
+        # Whatever is replaced holds one of these words, in some letter case.
+        last_parts = (home.rstrip("/").rpartition("/")[2] for home in self._homes)
+        self._signs = {
+            sign.lower() for sign in ("home", "users", "root", *self._names, *last_parts)
+        }
+        # The runs of a store repeat most of their keys, labels and lines.
+        self._short_text = lru_cache(maxsize=2**16)(self._text)
+        self._line = lru_cache(maxsize=2**12)(self._plain)
 
     def text(self, text: str) -> str:
-        parts = _OPAQUE.split(self._secrets.text(text))
-        parts[::2] = map(self._plain, parts[::2])
+        """The text, without names, home folders and secrets."""
+        return self._short_text(text) if len(text) <= _SHORT_CHARS else self._text(text)
+
+    def _text(self, text: str) -> str:
+        text = self._secrets.text(text)
+        if not self._has_a_sign(text):
+            return text
+        parts = _OPAQUE.split(text)
+        parts[::2] = map(self._lines, parts[::2])
         return "".join(parts)
+
+    def _has_a_sign(self, text: str) -> bool:
+        """Many times quicker than the patterns, which most lines then need not meet."""
+        return any(map(text.lower().__contains__, self._signs))
+
+    def _lines(self, text: str) -> str:
+        return "\n".join(
+            (self._line if len(line) <= _SHORT_CHARS else self._plain)(line)
+            if self._has_a_sign(line)
+            else line
+            for line in text.split("\n")
+        )
 
     def value(self, value: Any) -> Any:
         """The texts in JSON-like data."""

@@ -59,7 +59,9 @@ class Secrets:
     def text(self, text: str) -> str:
         for spelling in self._spellings:
             text = text.replace(spelling, MASK)
-        return _IN_QUERY.sub(MASK, _USER_INFO.sub("", text))
+        # Each pattern is slow on a long log, and needs its word.
+        text = _USER_INFO.sub("", text) if "://" in text else text
+        return _IN_QUERY.sub(MASK, text) if "password=" in text else text
 
     def value(self, value: Any) -> Any:
         """The texts in JSON-like data."""

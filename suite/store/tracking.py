@@ -1,68 +1,30 @@
-"""Reads and writes results in MLflow."""
+"""Writes results to MLflow. `Reader` has the methods that read them."""
 
 import math
-import re
 import time
-import weakref
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from suite.core.errors import Refusal, StoreUnavailable
+from suite.core.errors import StoreUnavailable, StoreUnusable
 from suite.core.guardian import temporary_folder
 from suite.core.result import Curves, Result
-from suite.store import connecting, relocation, schema, ui
-from suite.store.filters import Filters, matches
+from suite.core.text import note
+from suite.store import display, relocation, schema, ui
 from suite.store.location import Location
-from suite.store.secrets import Secrets
+from suite.store.reader import Reader
 
-# isort: split
-# After connecting, which switches MLflow's telemetry off before MLflow loads.
-from mlflow.entities import Metric, Param, RunTag
-from mlflow.exceptions import MlflowException
-from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
-
-_PAGE_SIZE = 1000
-_SAFE_IN_QUERY = re.compile(r"[\w.:-]+", re.ASCII)
+_MetricPoint = tuple[str, float, int, int]  # the name, the value, Unix time in ms, and the step
 
 
-class Store:
+class Store(Reader):
     """An open store. Opening an embedded one creates it."""
 
     def __init__(self, location: Location | None = None, *, upgrade: bool = False) -> None:
-        """A command that adds runs passes `upgrade`. No other changes a store's schema."""
-        self.location = location or Location.resolve()
-        self.secrets = Secrets(self.location.uri)
+        super().__init__(location, upgrade=upgrade)
         self._takes_artifacts: set[str] = set()
-        weakref.finalize(self, (cleanup := ExitStack()).close)
-        with self.reaching():
-            self.client = connecting.connect(self.location, cleanup, upgrade=upgrade)
-
-    @property
-    def is_copy(self) -> bool:
-        """Whether this reads a passing copy of an older MLflow's store, and so must not write."""
-        return bool(self.client.tracking_uri != self.location.uri)
-
-    @contextmanager
-    def reaching(self) -> Iterator[None]:
-        """Turns a store that is down, locked or damaged into a Refusal."""
-        try:
-            yield
-        except connecting.STORE_ERRORS as error:
-            raise connecting.unavailable(self.location, self.secrets.text(str(error))) from None
-
-    @contextmanager
-    def reaching_artifacts(self) -> Iterator[None]:
-        """Like `reaching`. The clients of S3 and its like raise errors of their own."""
-        try:
-            with self.reaching():
-                yield
-        except Refusal:
-            raise
-        except Exception as error:
-            cause = self.secrets.text(f"its artifacts fail with {type(error).__name__}: {error}")
-            raise connecting.unavailable(self.location, cause) from None
+        self._up_to_date: set[str] = set()  # experiments, by id
 
     def experiment_id(self, name: str) -> str:
         """Creates the experiment if need be, and refuses one that could not take a whole run."""
@@ -73,13 +35,20 @@ class Store:
             )
         experiment = self._experiment(name)
         if experiment.lifecycle_stage != "active":
-            raise Refusal(
+            raise StoreUnusable(
                 f"The experiment '{name}' was deleted. Add experiment=NAME for another one, or "
                 f"restore it: mlflow experiments restore -x {experiment.experiment_id}, with "
                 "MLFLOW_TRACKING_URI set to this store."
             )
         self._check_artifacts(name, experiment.artifact_location)
-        return str(experiment.experiment_id)
+        key = str(experiment.experiment_id)
+        if self._may_upgrade and key not in self._up_to_date:
+            self._up_to_date.add(key)
+            if experiment.tags.get(ui.TRIALS_VIEW_TAG) != ui.VIEW_STATE:
+                # On a server, this user may have no right to edit the runs of others.
+                with suppress(StoreUnavailable), self.reaching():
+                    self._update(key)
+        return key
 
     def _check_artifacts(self, experiment: str, place: str) -> None:
         """Unless the store holds them itself, this machine must be able to write them."""
@@ -87,15 +56,17 @@ class Store:
         is_served = place.startswith(("mlflow-artifacts:", "http:", "https:"))
         if is_beside_database or is_served or place in self._takes_artifacts:
             return
+        from suite.store import connecting
+
         try:
             with temporary_folder() as folder:
                 (probe := folder / "suite-write-test").write_text("This file can be deleted.")
-                files = get_artifact_repository(place, tracking_uri=self.location.uri)
+                files = connecting.artifact_repository(place, self.location)
                 files.log_artifact(str(probe))
         except Exception as error:  # each cloud's client has errors of its own
             is_missing = isinstance(error, ImportError)
             way_out = "Install that package" if is_missing else "Give this machine access to it"
-            raise Refusal(
+            raise StoreUnusable(
                 self.secrets.text(
                     f"The experiment '{experiment}' keeps its artifacts in {place}, which this "
                     f"machine cannot write to ({str(error)[:300]}). {way_out}, or use a new "
@@ -107,30 +78,48 @@ class Store:
         self._takes_artifacts.add(place)
 
     def _experiment(self, name: str) -> Any:
+        from suite.store import connecting
+
+        database = self.location.database_file
         with self.reaching(), connecting.exclusive(self.location):
+            if database:
+                relocation.settle(database)
             if found := self.client.get_experiment_by_name(name):
                 return found
-            database = self.location.database_file
             artifacts = (database.parent / relocation.ARTIFACTS).as_uri() if database else None
-            tags = {"mlflow.experimentKind": "custom_model_development", ui.VIEW_TAG: ui.VIEW_STATE}
+            tags = {
+                "mlflow.experimentKind": "custom_model_development",
+                **dict.fromkeys((ui.VIEW_TAG, ui.TRIALS_VIEW_TAG), ui.VIEW_STATE),
+            }
             try:
                 return self.client.get_experiment(
                     self.client.create_experiment(name, artifacts, tags)
                 )
-            except MlflowException:  # on a server, another machine may have been quicker
+            except connecting.STORE_ERRORS:  # on a server, another machine may have been quicker
                 if found := self.client.get_experiment_by_name(name):
                     return found
                 raise
 
-    def runs_pages(self, base_url: str) -> dict[str, str]:
-        """The link to each experiment's runs, by its name."""
-        with self.reaching():
-            found = list(all_pages(self.client.search_experiments))
-        return {
-            each.name: ui.runs_page(base_url, each.experiment_id, ui.VIEW_TAG in each.tags)
-            for each in found
-            if each.experiment_id != "0" or len(found) == 1  # MLflow's own, empty one
-        }
+    def _update(self, experiment_id: str) -> None:
+        """Gives an earlier release's experiment our view, and its runs what they lack for browsing.
+
+        It only adds, so it can be cut off and done again. The view's tag says that it is done.
+        """
+        runs = self.runs([experiment_id])
+        if runs:
+            note(f"Adding descriptions to {len(runs):,} earlier run(s) in MLflow.")
+        statuses: dict[str | None, list[str]] = {}
+        for run in runs:
+            tags, parameters = display.missing_from(run)
+            if tags or parameters:
+                self.log_dataset(schema.result_of(run, ""))
+                self.log(run.info.run_id, tags=tags, parameters=parameters)
+            if status := run.data.tags.get("suite.status"):
+                statuses.setdefault(run.data.tags.get(schema.PARENT_TAG), []).append(status)
+        for info in (run.info for run in runs if run.info.status == "FAILED"):
+            if display.has_only_unsupported_failures(statuses.get(info.run_id, [])):
+                self.client.set_terminated(info.run_id, "FINISHED", info.end_time)
+        self.client.set_experiment_tag(experiment_id, ui.TRIALS_VIEW_TAG, ui.VIEW_STATE)
 
     def start_sweep(
         self, experiment: str, name: str, command: str | None, blank_run: str | None = None
@@ -142,7 +131,7 @@ class Store:
         tags["mlflow.runName"] = self.secrets.text(name)[:250]
         with self.reaching():
             run_id = blank_run or self.client.create_run(self.experiment_id(experiment)).info.run_id
-            self.client.log_batch(run_id, tags=[RunTag(*item) for item in tags.items()])
+            self.log(run_id, tags=tags)
         return str(run_id)
 
     def end_sweep(self, sweep_id: str, status: str) -> None:
@@ -173,9 +162,9 @@ class Store:
         With the same `ended_at`, a second try adds no point twice.
         """
         now_ms = int((ended_at or time.time()) * 1000)
-        metrics = [Metric(name, value, now_ms, 0) for name, value in result.metrics.items()]
+        metrics = [(name, v, now_ms, 0) for name, v in result.metrics.items() if math.isfinite(v)]
         points = [
-            Metric(name, value, int(unix_time * 1000), step)
+            (name, value, int(unix_time * 1000), step)
             for name, curve in (curves or {}).items()
             for step, unix_time, value in curve
         ]
@@ -183,8 +172,8 @@ class Store:
             if artifacts:
                 self.attach(result.run_id, artifacts)
             if points:
-                self.client.log_batch(result.run_id, points)
-            self._log(result, [metric for metric in metrics if math.isfinite(metric.value)])
+                self.log(result.run_id, points)
+            self._log(result, metrics)
             self.client.set_terminated(result.run_id, schema.mlflow_status(result.status), now_ms)
 
     def add(
@@ -194,12 +183,45 @@ class Store:
         self.start_trial(result)
         self.end_trial(result, curves, artifacts)
 
-    def _log(self, result: Result, metrics: list[Any]) -> None:
+    def _log(self, result: Result, metrics: list[_MetricPoint]) -> None:
         # Before the texts are cut into tags, which could split a secret.
         result = Result.from_json(self.secrets.value(result.to_json()))
-        parameters = [Param(*item) for item in schema.parameters_of(result).items()]
-        tags = [RunTag(*item) for item in schema.tags_of(result).items()]
-        self.client.log_batch(result.run_id, metrics, parameters, tags)
+        tags = schema.tags_of(result)
+        if result.status != "running":
+            self.log_dataset(result)
+            if not display.has_users_description(self.client.get_run(result.run_id).data.tags):
+                tags |= display.description_tags(result)
+        self.log(result.run_id, metrics, schema.parameters_of(result), tags)
+
+    def log(
+        self,
+        run_id: str,
+        metrics: Sequence[_MetricPoint] = (),
+        parameters: dict[str, str] | None = None,
+        tags: dict[str, str] | None = None,
+    ) -> None:
+        """Adds to a run in one call. Call it within `reaching`."""
+        client = self.client
+        from mlflow.entities import Metric, Param, RunTag
+
+        client.log_batch(
+            run_id,
+            [Metric(*point) for point in metrics],
+            [Param(*item) for item in (parameters or {}).items()],
+            [RunTag(*item) for item in (tags or {}).items()],
+        )
+
+    def log_dataset(self, result: Result) -> None:
+        """Lists the trial's data among its run's inputs. Call it within `reaching`."""
+        from suite.store import connecting
+
+        # isort: split
+        from mlflow.entities import Dataset, DatasetInput, InputTag
+
+        if fields := display.dataset_input(result):
+            used = DatasetInput(Dataset(**fields), [InputTag("mlflow.data.context", "training")])
+            with connecting.exclusive(self.location):  # two runs may both be its first user
+                self.client.log_inputs(result.run_id, [used])
 
     def describe(self, run_id: str, markdown: str) -> None:
         """Sets the text at the top of the run's page."""
@@ -214,61 +236,3 @@ class Store:
         """Adds a folder's files to a run's artifacts, with any secret in them masked."""
         with self.reaching_artifacts(), self.secrets.masked_folder(directory) as masked:
             self.artifacts(run_id).log_artifacts(str(masked))
-
-    def artifacts(self, run_id: str) -> Any:
-        """MLflow's repository of a run's files.
-
-        MLflow's client caches one place for each run id, which is wrong for a copy of a store.
-        """
-        database = self.location.database_file
-        folder = relocation.run_folder(database, run_id) if database else None
-        uri = folder.as_uri() if folder else self.client.get_run(run_id).info.artifact_uri
-        return get_artifact_repository(uri, tracking_uri=self.location.uri)
-
-    def curve(self, run_id: str, name: str) -> list[tuple[int, float, float]]:
-        """The (step, Unix time in seconds, value) points of one of a run's curves."""
-        with self.reaching():
-            history = self.client.get_metric_history(run_id, name)
-        return sorted((point.step, point.timestamp / 1000, point.value) for point in history)
-
-    def artifact_text(self, run_id: str, name: str) -> str | None:
-        """The text of one of a run's files; None where it is missing or out of reach."""
-        with suppress(StoreUnavailable), self.reaching_artifacts(), temporary_folder() as folder:
-            path = Path(self.artifacts(run_id).download_artifacts(name, str(folder)))
-            return path.read_text("utf-8", "replace")
-        return None
-
-    def experiments(self) -> dict[str, str]:
-        """The names of the experiments that are not deleted, by id."""
-        with self.reaching():
-            return {e.experiment_id: e.name for e in all_pages(self.client.search_experiments)}
-
-    def results(self, filters: Filters | None = None) -> list[Result]:
-        """The trials that match, oldest first."""
-        filters = filters or {}
-        names = self.experiments()
-        ids = [key for key, name in names.items() if name in filters.get("experiment", [name])]
-        # The query only narrows the search; `matches` decides, so users' text never enters it.
-        clauses = [f"tags.`{schema.KIND_TAG}` = 'trial'"] + [
-            f"params.{key} = '{values[0]}'"
-            for key, values in filters.items()
-            if schema.PARAMETERS.get(key) is str
-            and len(values) == 1
-            and _SAFE_IN_QUERY.fullmatch(values[0])
-        ]
-        with self.reaching():
-            runs = all_pages(self.client.search_runs, ids, " and ".join(clauses)) if ids else []
-            found = [schema.result_of(run, names[run.info.experiment_id]) for run in runs]
-        return sorted(
-            (r for r in found if matches(r, filters)), key=lambda r: (r.started_at, r.run_id)
-        )
-
-
-def all_pages(search: Any, *arguments: Any) -> Iterator[Any]:
-    """Every item that one of MLflow's paged searches finds."""
-    token = None
-    while True:
-        page = search(*arguments, max_results=_PAGE_SIZE, page_token=token)
-        yield from page
-        if not (token := page.token):
-            return

@@ -104,7 +104,7 @@ def test_a_read_only_copy_is_listed_and_exported_and_refuses_to_be_written(
 
 
 def test_the_interface_gets_a_read_only_copys_own_paths(run_id, read_only, tmp_path):
-    with read_only(Path("B")), ui_command._servable(Location.resolve("B")) as served:
+    with read_only(Path("B")), ui_command._servable(Location.resolve("B"), False) as served:
         stored = MlflowClient(served.uri).get_run(run_id).info.artifact_uri
     assert stored == (tmp_path / f"B/artifacts/{run_id}/artifacts").as_uri()
     assert not served.database_file.exists()

@@ -9,7 +9,7 @@ import pytest
 
 from suite.core.errors import Refusal
 from suite.core.result import Caveat
-from suite.store import tracking
+from suite.store import reader, tracking
 from suite.store.filters import parse_filters
 from suite.store.location import Location
 from tests.support.fake_trainer import QUICK
@@ -26,8 +26,11 @@ def test_a_result_comes_back_whole_and_unknowns_are_absent(store):
     assert set(store.client.get_run(result.run_id).data.metrics) == {"throughput"}
 
 
-def test_filters_take_lists_and_keep_text_as_text(store, monkeypatch):
-    monkeypatch.setattr(tracking, "_PAGE_SIZE", 2)
+@pytest.mark.parametrize("is_direct", [True, False])
+def test_filters_take_lists_and_keep_text_as_text(store, monkeypatch, is_direct):
+    monkeypatch.setattr(reader, "_PAGE_SIZE", 2)
+    if not is_direct:
+        store = tracking.Store(upgrade=True)  # it reads through MLflow's client, as for a server
     for seed, (hw, system) in enumerate([("a100", "a, b"), ("v100", "x' or '1"), ("h100", "c")]):
         store.add(measured(hw=hw, system=system, seed=seed, experiment=f"e{seed % 2}"))
 
@@ -75,7 +78,7 @@ def test_a_newer_format_is_refused_not_misread(store):
 # Forks, so that all start at the same moment. Each has its own device lock, or they would take turns.
 EIGHT_COMMANDS = """
 import multiprocessing, sys, tempfile
-import codecarbon, suite.launch.sweep, suite.store.once
+import codecarbon, suite.launch.sweep, suite.store.connecting
 from suite import cli
 
 def train(seed):

@@ -1,32 +1,16 @@
 """A document in Markdown."""
 
-import html
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import quote
 
+from suite.core.markdown import bullets as bullets
+from suite.core.markdown import escaped as escaped
 from suite.core.text import printable
 from suite.report.document import Figure, Table
 from suite.report.formats import Report
 
 ENDINGS = ("md", "markdown")
-
-# An underscore inside a word means nothing to Markdown, and reads better unescaped.
-_MARKUP = re.compile(r"[\\`*\[\]|~]|(?<![^\W_])_|_(?![^\W_])|^[#+-]")
-_AUTOLINK = re.compile(r":(?=//)|(?<=www)\.|@", re.IGNORECASE)
-
-
-def escaped(text: object) -> str:
-    """Stays text: no tag, link, image, emphasis or table cell can come of it."""
-    plain = html.escape(printable(text), quote=False)
-    plain = _MARKUP.sub(lambda mark: f"&#{ord(mark[0])};", plain)
-    return _AUTOLINK.sub(lambda mark: f"&#{ord(mark[0])};", plain)
-
-
-def bullets(lines: Sequence[str]) -> str:
-    """A list, escaped."""
-    return "\n".join(f"- {escaped(line)}" for line in lines)
 
 
 def render(report: Report, path: Path | None) -> str:
