@@ -20,6 +20,7 @@ threads: null
 isa: null
 
 size: full
+method: null  # of a language model: lora (its default), qlora, full or pretrain
 optimizer: null
 batch_size: null
 batch_tokens: null

@@ -12,6 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, model_validator
 from suite.config import files
 from suite.config import values as v
 from suite.core.errors import Refusal
+from suite.core.methods import METHODS
 from suite.core.spec import PRECISIONS
 from suite.hardware.catalog import KINDS
 
@@ -33,6 +34,7 @@ def _folder(value: Any) -> Any:
 
 
 Precision = Literal[PRECISIONS]  # type: ignore[valid-type]
+MethodName = Literal[tuple(METHODS)]  # type: ignore[valid-type]
 _Kind = Literal[KINDS]  # type: ignore[valid-type]
 _ANY_CASE = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 _Pattern = Annotated[v.String, AfterValidator(_pattern)]
@@ -123,6 +125,10 @@ class ModelEntry(_Placed):
     milestones: list[_Milestone] = []
     pretrained: _Pretrained | None = None
     targets: dict[str, _Target] = {}
+    # Of a language model.
+    methods: dict[MethodName, v.Free] = {}
+    repo: Annotated[v.Text, AfterValidator(lambda value: str(value))] | None = None
+    trust_remote_code: v.Flag = False
 
     @model_validator(mode="after")
     def _check_what_built_in_code_reads(self) -> Self:
@@ -243,7 +249,7 @@ class _Metric(v.Table):
 class RecipeRule(v.Table):
     """How a task validates a recipe's key that only this task has."""
 
-    check: Literal["whole", "number", "positive", "flag", "text", "numbers"]
+    check: Literal["whole", "number", "positive", "flag", "flag_or_auto", "text", "numbers"]
     minimum: _Signed = v.UNSET
     maximum: _Signed = v.UNSET
     default: v.Anything = v.UNSET

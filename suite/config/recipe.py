@@ -6,6 +6,7 @@ from pydantic import BeforeValidator
 
 from suite.config import values as v
 from suite.config.entries import RecipeRule
+from suite.config.language import method_of
 from suite.config.schema import Config
 from suite.config.task import metric_of, task_of
 from suite.core.errors import Refusal, suggestion
@@ -53,7 +54,7 @@ def recipes_for(config: Config, dataset: str) -> list[Recipe]:
     base = model.recipes.get(dataset) or model.recipes.get(model.reference.dataset)
     if base is None:
         raise Refusal(f"The configuration lacks the key 'model.recipes.{dataset}'. Add it.")
-    base = base | model.recipe
+    base = base | model.methods.get(method_of(config), {}) | model.recipe
     smaller = model.debug.recipe if config.size == "debug" else {}
     values = base | _optimizer_changes(config, base) | smaller | config.recipe
     later = v.validated(
@@ -108,6 +109,7 @@ def _option(key: str, values: dict[str, Any], rule: RecipeRule | None) -> Any:
         "whole": Annotated[int, v.whole(**limits)],
         "number": Annotated[float, v.number(**limits)],
         "positive": Annotated[float, v.positive(limits.get("maximum", float("inf")))],
+        "flag_or_auto": Annotated[Literal["auto"] | v.Flag, v.Must("true or false, or 'auto'")],
         **{"flag": v.Flag, "text": v.Label, "numbers": list[v.Number]},
     }
     kind = kinds[rule.check] if rule else v.Anything

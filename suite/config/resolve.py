@@ -3,6 +3,7 @@
 import re
 
 from suite.config.batch import with_batch_settings
+from suite.config.language import with_language_settings
 from suite.config.recipe import recipes_for, target_for
 from suite.config.sampling import sampling_for
 from suite.config.schema import Config
@@ -56,7 +57,7 @@ def resolve(config: Config) -> TrialSpec:
         checkpoint_every_s=config.checkpoint_every,
         watchdog_s=config.watchdog,
     )
-    return with_batch_settings(spec, config)
+    return with_batch_settings(with_language_settings(spec, config), config)
 
 
 def _protocol(config: Config) -> Protocol:

@@ -5,7 +5,14 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import BeforeValidator, InstanceOf
 
 from suite.config import values as v
-from suite.config.entries import DatasetEntry, GroupEntry, HwEntry, ModelEntry, Precision
+from suite.config.entries import (
+    DatasetEntry,
+    GroupEntry,
+    HwEntry,
+    MethodName,
+    ModelEntry,
+    Precision,
+)
 from suite.config.launcher import Launcher, launcher_of
 from suite.core.sampling import MAX_TABLE_BITS
 from suite.hardware.cpu import INSTRUCTION_SETS
@@ -95,6 +102,7 @@ class Config(v.Table):
     isa: _Isa | None = None
 
     size: Literal["full", "debug"]
+    method: MethodName | None = None
     optimizer: v.String | None
     batch_size: _WholeOrAuto | None
     batch_tokens: v.Whole | None

@@ -38,6 +38,8 @@ class Found(TypedDict, total=False):
     jpeg_route: str
     jpeg_fallback: str  # why the device could not decode
     resident_data_gb: float
+    attention: str  # how a language model keeps its packed examples apart
+    fp8_share: float  # of a step's FLOPs
 
     # Of a user's own model.
     departures: list[str]  # where it does not follow the recipe
@@ -85,6 +87,11 @@ class Observed(Found, Link, total=False):
     labels: int
     bleu_signature: str
     decoding: str
+    chat_template: str  # tokenizer, plain or none
+    examples: int  # for training and evaluation, before any were left out
+    examples_truncated: int
+    examples_left_out: int
+    padding_share: float  # of the training rows
 
     energy_method: dict[str, str]  # measured, estimated or unknown, by component
     energy_detail: dict[str, str]

@@ -78,6 +78,7 @@ class TrialSpec:
     tuning: Tuning = field(default_factory=Tuning)
     reruns: int | None = None  # of a disturbed trial in a sweep; None: SUITE_RERUNS, or else 2
     save: bool = False  # keeps the trained weights with the run
+    activation_checkpointing: bool | None = False  # None: off, unless memory runs out
 
     @property
     def ranks(self) -> int:

@@ -113,6 +113,9 @@ WARNINGS = {
     "unknown_tokens": WarningKind(
         "The tokenizer does not know much of the text.", "Use a tokenizer for its language."
     ),
+    "long_examples": WarningKind(
+        "Some examples were too long, and were cut or left out.", "Raise recipe.sequence_length."
+    ),
     "pairs_left_out": WarningKind("Some sentence pairs were left out.", "Check the corpus."),
     "empty_sentences": WarningKind("Some sentences are empty.", "Check the corpus."),
     "energy_estimated": WarningKind("Much of the energy is a model's estimate.", _WALL_LOG),

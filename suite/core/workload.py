@@ -29,6 +29,7 @@ class Model:
     init: str | None = None  # import path of the rule for its fresh weights
     options: dict[str, Any] = field(default_factory=dict)  # for its task, such as a tokenizer
     code: OwnCode | None = None  # where its network or its task is the user's own
+    method: str | None = None  # of a language model: see methods.py
 
 
 @dataclass(frozen=True)

@@ -119,8 +119,9 @@ KINDS = {
 def test_every_model_resolves_with_every_data_set_of_its_kind(model):
     kinds = task_entry(yaml.safe_load(options("model")[model].read_bytes())["task"]).data
     suitable = [name for name, kind in KINDS.items() if kind in kinds and name != "tfds"]
+    repo = ["model.repo=org/name"] * (model == "hf")
     sets = ",".join(dict.fromkeys([*suitable, "synthetic"]))
-    trials = read_request([f"model={model}", f"dataset={sets}"], multirun=True).trials
+    trials = read_request([f"model={model}", f"dataset={sets}", *repo], multirun=True).trials
     # A generated set's name also carries its number of labels.
     assert ",".join(trial.spec.dataset.name.partition(":")[0] for trial in trials) == sets
 

@@ -21,12 +21,40 @@ def hub_file(repo: str, name: str, way_out: str) -> Path | None:
             return path
         if _is_whole(path := Path(hf_hub_download(repo, name, force_download=True))):
             return path
-        cause = "its checksum is wrong"
     except RemoteEntryNotFoundError:
         return None
     except Exception as error:  # its errors share no base class with its HTTP client's
-        cause = getattr(error, "strerror", None) or type(error).__name__
-    raise Refusal(f"Could not fetch {name} of {repo} ({cause}). {way_out}")
+        raise _refusal(repo, name, error, way_out) from None
+    raise Refusal(f"Could not fetch {name} of {repo} (its checksum is wrong). {way_out}")
+
+
+def hub_names(repo: str, cached: Path) -> list[str]:
+    """The files at the top of a repository. Without a connection, those in its `cached` folder."""
+    forbid_outside_contact()
+    from huggingface_hub import list_repo_files
+
+    try:
+        return sorted(name for name in list_repo_files(repo) if "/" not in name)
+    except Exception:
+        return sorted(path.name for path in cached.iterdir() if path.is_file())
+
+
+def _refusal(repo: str, name: str, error: Exception, way_out: str) -> Refusal:
+    from huggingface_hub.errors import GatedRepoError, RepositoryNotFoundError
+
+    log_in = "log in here with `hf auth login`, or set HF_TOKEN"
+    if isinstance(error, GatedRepoError):
+        return Refusal(
+            f"{repo} is gated. Accept its licence at https://huggingface.co/{repo}, and once "
+            f"access is granted, {log_in}. {way_out}"
+        )
+    if isinstance(error, RepositoryNotFoundError):
+        return Refusal(
+            f"Hugging Face shows you no model {repo}. Check the name; if it is private, {log_in}. "
+            + way_out
+        )
+    cause = getattr(error, "strerror", None) or type(error).__name__
+    return Refusal(f"Could not fetch {name} of {repo} ({cause}). {way_out}")
 
 
 def _is_whole(path: Path) -> bool:

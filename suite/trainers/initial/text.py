@@ -59,3 +59,19 @@ def transformer_weight(
     if name == "embedding.weight":
         return generator.standard_normal(shape, np.float32) / np.float32(math.sqrt(shape[1]))
     return (generator.random(shape, np.float32) * 2 - 1) * np.float32(math.sqrt(6 / sum(shape)))
+
+
+def language_weight(
+    spec: TrialSpec, name: str, shape: tuple[int, ...], generator: np.random.Generator
+) -> Array:
+    """LoRA's matrices as peft starts them, and the others as `normal_weight` does.
+
+    The others are cut to bf16's digits, so they are the same numbers in either storage type.
+    """
+    if ".lora_B." in name:
+        return np.zeros(shape, np.float32)
+    if ".lora_A." in name:
+        return (generator.random(shape, np.float32) * 2 - 1) / np.float32(math.sqrt(shape[1]))
+    weight = normal_weight(spec, name, shape, generator)
+    weight.view(np.uint32)[...] &= np.uint32(0xFFFF0000)
+    return weight

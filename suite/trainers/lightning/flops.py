@@ -29,13 +29,24 @@ def _attention_backward(_grad: Any, *arguments: Any, **_: Any) -> int:
     return 2 * _attention(*arguments)
 
 
+def _varlen_attention(query: Any, value: Any, longest: int) -> int:
+    """At most: the lengths of the packed examples are on the device."""
+    return int(2 * math.prod(query.shape[:2]) * longest * (query.shape[-1] + value.shape[-1]))
+
+
 def _recurrence(inputs: Any, *weights: Any) -> int:
     return int(2 * math.prod(inputs.shape[:-1]) * sum(w.numel() for w in weights if w.ndim == 2))
+
+
+def _grouped_product(left: Any, right: Any, *_: Any, **__: Any) -> int:
+    """Each token meets only the matrix of its own expert."""
+    return int(2 * left.numel() * right.shape[-1])
 
 
 _FORMULAS: dict[Any, Any] = {
     **flop_registry,
     _aten.convolution_backward: _convolution_backward,
+    _aten._grouped_mm: _grouped_product,
     _aten.mkldnn_rnn_layer: lambda x, *w, **_: _recurrence(x, *w[:2]),
     _aten.mkldnn_rnn_layer_backward: lambda x, *w, **_: 2 * _recurrence(x, *w[:2]),
     _aten._cudnn_rnn: lambda x, w, *_, **__: _recurrence(x, *w),
@@ -67,6 +78,15 @@ def flops_of(function: Any, args: Any, kwargs: dict[str, Any], output: Any) -> i
     """Of one dispatched operation; 0 if it is no convolution or matrix product."""
     formula = _FORMULAS.get(getattr(function, "_overloadpacket", None))
     return int(formula(*args, **kwargs, out_val=output)) if formula else 0
+
+
+# By name, since they exist only once their library is imported.
+_LIBRARY_FORMULAS: dict[str, Any] = {
+    "transformers.grouped_mm_fallback": _grouped_product,
+    "transformers.grouped_mm_fallback_backward": lambda *a, **_: 2 * _grouped_product(*a),
+    "torch_attn._varlen_attn": lambda q, k, v, *rest, **_: _varlen_attention(q, v, rest[2]),
+    "torch_attn._varlen_attn_backward": lambda *a, **_: 2 * _varlen_attention(a[1], a[3], a[8]),
+}
 
 
 class FlopsByType(TorchDispatchMode):

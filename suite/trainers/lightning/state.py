@@ -89,7 +89,8 @@ def restore(
 def _weights(module: torch.nn.Module) -> dict[str, torch.Tensor]:
     """Unlike a state_dict, with a tied weight once, and with buffers that are not persistent."""
     named = (*module.named_parameters(), *module.named_buffers())
-    return {_WEIGHTS + name: tensor for name, tensor in named}
+    fixed = set(map(id, getattr(module, "fixed_weights", list)()))
+    return {_WEIGHTS + name: tensor for name, tensor in named if id(tensor) not in fixed}
 
 
 def _trained(

@@ -22,7 +22,7 @@ from suite.data.order import in_dealt_order
 from suite.data.splits import Array
 from suite.measure.state import State
 from suite.trainers.counting import FlopCount
-from suite.trainers.initial import INITIAL_LOSS_SCALE, LOSS_SCALE_GROWTH_STEPS, initial_weights
+from suite.trainers.initial import INITIAL_LOSS_SCALE, LOSS_SCALE_GROWTH_STEPS
 from suite.trainers.lightning.backends import backend_class
 from suite.trainers.lightning.device import claim_device, tf32_switches
 from suite.trainers.lightning.flops import FlopsByType
@@ -33,7 +33,6 @@ from suite.trainers.lightning.optim import step_kind, zero_state
 from suite.trainers.lightning.parallel import Peers, is_sharded, strategy_for, whole_weights
 from suite.trainers.lightning.saving import save_network
 from suite.trainers.lightning.state import restore, state_of
-from suite.trainers.lightning.weights import load_weights, weight_shapes
 from suite.trainers.tuning import check_tuning, choosing_kernels
 
 
@@ -56,7 +55,11 @@ def _on_host(tensor: torch.Tensor) -> Any:
 
 def build_net(spec: TrialSpec) -> torch.nn.Module:
     build = load(spec.model.net)
-    net: torch.nn.Module = build(spec.recipe, spec.prepared.classes, **spec.net_arguments)
+    net: torch.nn.Module
+    if getattr(build, "builds_from_spec", False):  # its weights' types depend on the whole trial
+        net = build(spec)
+    else:
+        net = build(spec.recipe, spec.prepared.classes, **spec.net_arguments)
     for layer in net.modules():
         if isinstance(layer, torch.nn.BatchNorm2d):
             layer.momentum, layer.eps = spec.recipe.bn_momentum, spec.recipe.bn_eps
@@ -117,9 +120,9 @@ class LightningTrainer:
         plugins: list[Any] = [LightningEnvironment()]
         arguments = self._backend.trainer_arguments()
         if self._spec.ranks > 1 and "strategy" not in arguments:
-            arguments["strategy"] = strategy_for(
-                self._spec, self._objective, self._has_idle_weights()
-            )
+            # A network that needs sharding would not fit on one device to be tried.
+            has_idle = not is_sharded(self._spec) and self._has_idle_weights()
+            arguments["strategy"] = strategy_for(self._spec, self._objective, has_idle)
         return pl.Trainer(
             **arguments,
             num_nodes=self._spec.nodes,
@@ -140,7 +143,7 @@ class LightningTrainer:
         return has_idle
 
     def _load_initial_weights(self) -> None:
-        load_weights(self.net, initial_weights(self._spec, weight_shapes(self.net)))
+        self._objective.load_initial_weights(self._device)
         self._objective.reset()
         torch.manual_seed(rank_seed(self._spec.seed))
 
@@ -218,6 +221,7 @@ class LightningTrainer:
             **({"jpeg_route": "host"} if self._spec.prepared.feed == "jpeg" else {}),
             **self._loader.observe(),
             **self._backend.observe(),
+            **self._objective.observe(),
             **({"transport": self._peers.transport()} if self._spec.ranks > 1 else {}),
         }
 

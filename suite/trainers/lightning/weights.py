@@ -7,33 +7,44 @@ import torch
 from suite.data.splits import Array
 
 
+def _named_weights(net: torch.nn.Module) -> dict[str, torch.Tensor]:
+    """Under the names that all frameworks share, which are a state_dict's unless the net has others."""
+    named: dict[str, torch.Tensor] = getattr(net, "shared_weights", net.state_dict)()
+    return named
+
+
 def weight_shapes(net: torch.nn.Module) -> dict[str, tuple[int, ...]]:
     """A tied weight appears once, under its first name."""
     first_named = {name for name, _ in (*net.named_parameters(), *net.named_buffers())}
     return {
         name: tuple(weight.shape)
-        for name, weight in net.state_dict().items()
-        if weight.is_floating_point() and name in first_named
+        for name, weight in _named_weights(net).items()
+        if weight.is_floating_point() and (name in first_named or hasattr(net, "shared_weights"))
     }
 
 
 def load_weights(net: torch.nn.Module, weights: Iterable[tuple[str, Array]]) -> None:
-    state = net.state_dict()
+    held = _named_weights(net)
     for name, weight in weights:
-        values, held = torch.from_numpy(weight), state[name]
-        if hasattr(held, "device_mesh"):
-            from torch.distributed.tensor import distribute_tensor
+        copy_into(held[name], weight)
 
-            values = distribute_tensor(
-                values, held.device_mesh, held.placements, src_data_rank=None
-            )
-        held.copy_(values)
+
+@torch.no_grad()
+def copy_into(held: torch.Tensor, weight: Array) -> None:
+    """Of a sharded weight, only this rank's share is copied."""
+    values = torch.from_numpy(weight)
+    if hasattr(held, "device_mesh"):
+        from torch.distributed.tensor import distribute_tensor
+
+        values = distribute_tensor(values, held.device_mesh, held.placements, src_data_rank=None)  # type: ignore[attr-defined]
+    held.copy_(values)
 
 
 def export_weights(net: torch.nn.Module) -> dict[str, Array]:
-    state = net.state_dict()
-    return {name: _whole(state[name]).cpu().numpy().copy() for name in weight_shapes(net)}
+    held = _named_weights(net)
+    return {name: _on_host(held[name].detach()) for name in weight_shapes(net)}
 
 
-def _whole(weight: torch.Tensor) -> torch.Tensor:
-    return weight.full_tensor() if hasattr(weight, "full_tensor") else weight
+def _on_host(weight: torch.Tensor) -> Array:
+    whole = weight.full_tensor() if hasattr(weight, "full_tensor") else weight
+    return whole.to(torch.promote_types(whole.dtype, torch.float32)).cpu().numpy().copy()

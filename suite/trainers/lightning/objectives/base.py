@@ -6,8 +6,11 @@ from typing import Any, Protocol
 
 import torch
 
+from suite.core.observed import Found
 from suite.core.spec import TrialSpec
+from suite.trainers.initial import initial_weights
 from suite.trainers.lightning.feed import ArrayLoader
+from suite.trainers.lightning.weights import load_weights, weight_shapes
 
 Tensors = dict[str, torch.Tensor]
 Compiler = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -72,6 +75,18 @@ class BaseObjective(torch.nn.Module):
     def saved_net(self) -> torch.nn.Module:
         """The network whose weights `save=true` keeps."""
         return self.net
+
+    def load_initial_weights(self, device: torch.device) -> None:
+        """Called before the throw-away steps, and again after them. `device` will do the training."""
+        load_weights(self.net, initial_weights(self.spec, weight_shapes(self.net)))
+
+    def fixed_weights(self) -> list[torch.Tensor]:
+        """Frozen weights that every process starts with alike, and that no checkpoint need hold."""
+        return []
+
+    def observe(self) -> Found:
+        """What only this objective knows of the throw-away steps, for the result's `observed`."""
+        return {}
 
     def tune_for_cpu(self) -> None:
         """Swaps in kernels that give the same results sooner."""
