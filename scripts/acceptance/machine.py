@@ -17,6 +17,7 @@ if torch.cuda.is_available():
         "memory_gb": card.total_memory / 2**30,
         "capability": card.major,
         "uuid": f"GPU-{card.uuid}",
+        "capability_minor": card.minor,
     }
 print(json.dumps(found))
 """
@@ -33,10 +34,19 @@ class Machine:
     memory_gb: float = 0
     capability: int = 0  # the major number of NVIDIA's compute capability
     uuid: str = ""
+    capability_minor: int = 0
 
     @property
     def is_gpu(self) -> bool:
         return self.kind != "cpu"
+
+    @property
+    def has_fp8(self) -> bool:
+        """From NVIDIA's Ada on. AMD's CDNA 3 is gfx94x, which PyTorch gives as 9.4."""
+        capability = (self.capability, self.capability_minor)
+        if self.kind == "rocm":
+            return (9, 4) <= capability < (10, 0) or capability >= (12, 0)
+        return capability >= (8, 9)
 
     @property
     def precisions(self) -> tuple[str, ...]:

@@ -26,3 +26,8 @@ def goal_rate(device_name: str) -> int | None:
     """The images/s that the headline should reach on this card, if it has a goal."""
     published = published_rate(device_name)
     return _GOALS.get(published[0]) if published else None
+
+
+def has_goals(device_name: str) -> bool:
+    """Whether this is the card for which our goals are set."""
+    return goal_rate(device_name) is not None

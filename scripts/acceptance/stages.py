@@ -4,7 +4,7 @@ from functools import partial
 
 from acceptance import ROOT
 from acceptance.case import Case
-from acceptance.cases import features, headline, memory, races, readiness
+from acceptance.cases import features, headline, language, memory, races, readiness
 
 _MODELS_PER_STAGE = 18
 # A case that reads the headline's result runs the headline when it is asked for alone.
@@ -35,6 +35,12 @@ STAGES = {
         Case("mlflow", _HEADLINE_S, headline.mlflow),
         Case("plan-memory", _HEADLINE_S, headline.plan_memory),
         Case("bare-loop", _HEADLINE_S + 60, headline.bare_loop),
+    ],
+    "language": [
+        Case("llama-lora", 300, language.lora),
+        Case("qwen-pretrain", 240, language.pretraining),
+        Case("fp8", 480, language.fp8),
+        Case("llama-lora-memory", 300, language.lora_memory),
     ],
     "features": [
         Case("device-name", 150, readiness.device_name),

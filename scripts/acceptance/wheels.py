@@ -21,8 +21,11 @@ ON_THE_MACHINE = (
 )
 # They serve only Keras, whose case is skipped without them, or data that the check does not read.
 _NOT_NEEDED = ("keras", "tensorflow", "tensorflow-datasets", "importlib-resources", "scikit-learn")
-# The part of the extras `text` and `vision` that Lightning's models use.
-_FOR_THE_MODELS = ("diffusers", "pycocotools", "sacrebleu", "tokenizers", "transformers>=5")
+# What Lightning's models use of the extras `text` and `vision`, on data that is generated.
+_FOR_THE_MODELS = (
+    *("diffusers", "pycocotools", "tokenizers", "transformers>=5"),
+    *("peft", "torchao"),
+)
 # A SQLite store needs neither MLflow's server nor its web pages.
 _FOR_THE_STORE = ("sqlalchemy", "alembic")
 # Each of these provides the same module as the package that it stands for.
