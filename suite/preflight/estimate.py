@@ -1,37 +1,22 @@
-"""Memory and time of a trial that has not run. Estimates, for planning only."""
+"""A plan's records, and the time of a trial that has not run. None of it is a measurement."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from statistics import median
 
-from suite.core.device import PRECISION_FACTS
+from suite.core.result import Result
 from suite.core.spec import TrialSpec
-from suite.core.units import BYTES_PER_GB
+from suite.cost.costs import Job
 
 Range = tuple[float, float]
 
-
-@dataclass(frozen=True)
-class Footprint:
-    """Of one network in fp32. Bytes and FLOPs are per sample of a training step."""
-
-    params: float
-    trainable_params: float
-    flops: float
-    saved_bytes: float  # kept for the backward pass
-    copied_bytes: float  # the part of that which only PyTorch keeps: its ReLU6 saves a copy
-    largest_bytes: float  # the largest output of a layer
-    output_bytes: float  # every layer's output
-
-
-@dataclass(frozen=True)
-class Machine:
-    on_cpu: bool
-    peak_tflops: dict[str, float]
-    bandwidth_gb_s: float | None
+_START_S = (8, 40)
+_COMPILE_S = (20, 300)
 
 
 @dataclass(slots=True)
 class PlannedCell:
-    """One cell on one variant of its device. Every figure is an estimate."""
+    """One cell on one variant of its device. Money is in the plan's currency."""
 
     command: str
     model: str
@@ -43,87 +28,117 @@ class PlannedCell:
     protocol: str
     batch_size: int | None  # None when a search will choose it
     repeats: int
+    recipe: str  # its digest
+    method: str | None = None
+    algorithm: str | None = None  # of a softmax that is not the full one
+    devices: int = 1
     valid: bool = True
-    reason: str | None = None
-    memory_gb: float | None = None
+    reason: str | None = None  # why it is not valid
+
+    memory_gb: float | None = None  # on each device, with the batch in the parts that were asked for
     device_memory_gb: float | None = None
     fits: bool | None = None
+    activation_checkpointing: bool = False  # whether the figures assume it
+    accumulate: int = 1  # the parts that the figures assume
+    split_memory_gb: float | None = None  # once the trial has split a batch that does not fit
+    change: str | None = None  # the overrides that make it fit
+    changed: "PlannedCell | None" = None  # the cell after a change that only the user can make
+
+    predicted_throughput: float | None = None  # samples/s over all devices
+    predicted_tokens_per_s: float | None = None
     throughput: Range | None = None
+    tokens_per_s: Range | None = None
+    rate_basis: str | None = None  # published runs, your runs, or peaks
+    why_no_rate: str | None = None
+
     time_s: Range | None = None  # of all its repeats
-    cost_usd: Range | None = None
+    rent: Range | None = None
+    job_time_s: float | None = None
+    job_time_range_s: Range | None = None
+    job_cost: float | None = None
+    job_cost_range: Range | None = None
     price_source: str | None = None
-    algorithm: str | None = None  # of a softmax that is not the full one
+
+    @property
+    def runnable(self) -> "PlannedCell":
+        """The cell whose figures hold: itself, or the changed one."""
+        return self.changed or self
+
+
+@dataclass(frozen=True)
+class Check:
+    """The user's runs in one setting, beside what was predicted without them. In samples/s."""
+
+    model: str
+    device: str
+    precision: str | None
+    batch_size: int | None
+    runs: int
+    measured_throughput: float
+    tokens_per_sample: float | None
+    predicted_throughput: float | None = None
+    predicted_range: Range | None = None
+    why_unused: str | None = None  # as an anchor
+
+    @classmethod
+    def of(cls, results: Sequence[Result], device: str) -> "Check":
+        """The medians of trials that differ only in their seeds."""
+        rate, tokens = (
+            median(result.metrics.get(name, 0) for result in results)
+            for name in ("throughput", "tokens_per_s")
+        )
+        first = results[0]
+        labels = (first.model, device, first.precision, first.batch_size)
+        return cls(*labels, len(results), rate, tokens / rate or None)
+
+    def against(self, rate: float | None, rates: Range) -> "Check":
+        """With this prediction and its range."""
+        return replace(self, predicted_throughput=rate, predicted_range=rates)
+
+    @property
+    def error(self) -> float | None:
+        """The predicted rate's distance from the measured one, as a share of it; above 0 if too high."""
+        return self.predicted_throughput and self.predicted_throughput / self.measured_throughput - 1
+
+
+@dataclass(frozen=True)
+class Shortlist:
+    """The devices worth a real measurement, with the reason for each, and the sweep that does it."""
+
+    devices: dict[str, str]
+    command: str
 
 
 @dataclass(frozen=True)
 class Plan:
+    """Everything that `suite plan` prints."""
+
     cells: list[PlannedCell]
-    time_s: Range | None  # None while any valid cell's is unknown
-    cost_usd: Range | None
+    currency: str
+    job: Job | None = None
+    checks: list[Check] = field(default_factory=list)
+    shortlist: Shortlist | None = None
+
+    def total(self, name: str) -> Range | None:
+        """Of time_s or rent; None while that of a cell which can run is unknown.
+
+        A cell runs on one variant of its device, so it adds the widest range over those.
+        """
+        by_command: dict[str, list[Range]] = {}
+        for cell in (cell for cell in self.cells if cell.valid and not cell.changed):
+            if (values := getattr(cell, name)) is None:
+                return None
+            by_command.setdefault(cell.command, []).append(values)
+        lows = [min(low for low, _ in ranges) for ranges in by_command.values()]
+        highs = [max(high for _, high in ranges) for ranges in by_command.values()]
+        return (sum(lows), sum(highs)) if lows else None
 
 
-def total(cells: list[PlannedCell], name: str) -> Range | None:
-    """A cell runs on one variant of its device, so it adds the widest range over those."""
-    by_command: dict[str, list[Range]] = {}
-    for cell in (cell for cell in cells if cell.valid):
-        if (values := getattr(cell, name)) is None:
-            return None
-        by_command.setdefault(cell.command, []).append(values)
-    lows = [min(low for low, _ in ranges) for ranges in by_command.values()]
-    highs = [max(high for _, high in ranges) for ranges in by_command.values()]
-    return (sum(lows), sum(highs)) if lows else None
-
-
-# Fitted to peaks measured on a CPU (scripts/bench plan): the loaded framework in GB, then the factor
-# by which its allocator's waste multiplies the saved tensors.
-_CPU_MEMORY = {"lightning": (0.85, 1.1), "keras": (0.93, 1.15)}
-_GPU_CONTEXT_GB = 0.6
-_TENSORS_IN_FLIGHT = 4
-# A step costs its FLOPs at the peak, plus this many passes over its layers' outputs at the memory's
-# bandwidth. The two ends bracket Lambda's published ResNet-50 rates on the V100, A100 and H100.
-_FAST = {"flops": 1.0, "passes": 5, "least_step_s": 0.0005}
-_SLOW = {"flops": 1.6, "passes": 24, "least_step_s": 0.03}
-_START_S = (8, 40)
-_COMPILE_S = (20, 300)
-
-
-def _narrowing(spec: TrialSpec) -> float:
-    return PRECISION_FACTS[spec.precision].value_bytes / 4
-
-
-def memory_gb(spec: TrialSpec, footprint: Footprint, on_cpu: bool) -> float:
-    base_gb, held = (
-        _CPU_MEMORY.get(spec.framework, (1.0, 1.0)) if on_cpu else (_GPU_CONTEXT_GB, 1.0)
-    )
-    optimizer_slots = 1 if spec.recipe.optimizer in ("sgd", "lars") else 2
-    weights = 4 * (footprint.params + footprint.trainable_params * (1 + optimizer_slots))
-    saved = footprint.saved_bytes - (footprint.copied_bytes if spec.framework == "keras" else 0)
-    per_sample = held * saved + _TENSORS_IN_FLIGHT * footprint.largest_bytes
-    activations = per_sample * _narrowing(spec) * spec.batch_size / spec.accumulate / spec.ranks
-    return base_gb + (weights + activations) / BYTES_PER_GB
-
-
-def throughput(spec: TrialSpec, footprint: Footprint, machine: Machine) -> Range | None:
-    """Samples per second, slowest first, if the loader keeps up."""
-    if not (peak := machine.peak_tflops.get(spec.precision)) or not machine.bandwidth_gb_s:
-        return None
-    compute_s = footprint.flops / (peak * 1e12)
-    pass_s = footprint.output_bytes * _narrowing(spec) / (machine.bandwidth_gb_s * 1e9)
-    slow, fast = (
-        1
-        / max(
-            end["flops"] * compute_s + end["passes"] * pass_s, end["least_step_s"] / spec.batch_size
-        )
-        for end in (_SLOW, _FAST)
-    )
-    # Several devices do at best as much each as one alone, and at worst no more in all.
-    return slow, fast * spec.ranks
-
-
-def duration_s(spec: TrialSpec, rates: Range, on_cpu: bool) -> Range:
+def duration_s(spec: TrialSpec, rates: Range) -> Range | None:
     """Of the whole trial, shortest first. A full one is taken to its recipe's end."""
     protocol, data = spec.protocol, spec.prepared
-    compiles = not on_cpu if spec.compile is None else spec.compile
+    if protocol.name == "full" and not data.train_samples:
+        return None
     ends = []
     for end, rate in enumerate(reversed(rates)):
         step_s = spec.batch_size / rate
@@ -136,5 +151,5 @@ def duration_s(spec: TrialSpec, rates: Range, on_cpu: bool) -> Range:
         else:
             seconds = (protocol.min_time_s, protocol.max_time_s or 10 * protocol.min_time_s)[end]
         seconds = min(seconds, protocol.max_time_s or seconds)
-        ends.append(_START_S[end] + compiles * _COMPILE_S[end] + seconds + 2 * step_s)
+        ends.append(_START_S[end] + spec.compiles * _COMPILE_S[end] + seconds + 2 * step_s)
     return ends[0], ends[1]

@@ -1,95 +1,180 @@
 """What a request's cells would need, worked out without their devices or their data."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 from sys import intern
-from typing import NamedTuple
 
 from suite.config.request import Request, Trial
-from suite.config.task import is_user_task
-from suite.config.workload import on_lightning
-from suite.core.child import call_in_child
-from suite.core.device import PRECISIONS
-from suite.core.errors import Refusal, Unsupported
-from suite.core.guardian import temporary_folder
-from suite.core.imports import load
-from suite.core.spec import Dataset, Device, PreparedData, TrialSpec
+from suite.core.errors import Refusal
+from suite.core.footprint import Footprint
+from suite.core.result import Result
+from suite.core.spec import TrialSpec
+from suite.cost.costs import Job
 from suite.cost.prices import Prices, cost_range
-from suite.data.originals import check_available, find_original
-from suite.data.sparse import prepare as sparse
-from suite.hardware import catalog
-from suite.hardware.select import check_request_fits, cpu_device, find_device, system_label
-from suite.preflight import estimate
-from suite.preflight.estimate import Footprint, Machine, Plan, PlannedCell
-
-_SURVEY = "suite.trainers.lightning.footprint:survey"
-_USABLE_MEMORY_SHARE = 0.9
-_UNKNOWN_DATA = PreparedData(None, "", "", 0, 0, 0)
-
-
-class _Offer(NamedTuple):
-    device: Device | None
-    bandwidth_gb_s: float | None = None
-    system: str | None = None
-    absence: str = ""  # why there is no device
+from suite.data.originals import check_available
+from suite.hardware.select import check_request_fits
+from suite.preflight.arrangement import as_run, can_checkpoint, changes, step_of, usable_memory_gb
+from suite.preflight.estimate import Plan, PlannedCell, Range, duration_s
+from suite.preflight.offers import Offer, every_known, offers_for
+from suite.preflight.own_runs import OwnRuns
+from suite.preflight.prediction import OwnRun, predict
+from suite.preflight.step import memory_gb
+from suite.preflight.survey import Survey
 
 
-def plan(request: Request, prices: Prices) -> Plan:
+class Planner:
     """Cells are read one at a time, and what they share is looked up once."""
-    data: dict[str, PreparedData] = {}
-    offers: dict[str, list[_Offer]] = {}
 
-    def shaped() -> Iterator[Trial]:
-        for trial in request.cells:
-            spec = trial.spec
-            sizes = (spec.recipe.image_size, spec.recipe.options, spec.batch_tokens)
-            if (key := repr((spec.model, spec.dataset, sizes))) not in data:
-                data[key] = _data_of(trial)
-            batch_size = data[key].batch_samples or spec.batch_size
-            yield replace(trial, spec=replace(spec, data=data[key], batch_size=batch_size))
+    def __init__(
+        self, request: Request, prices: Prices, job: Job | None = None, on_every_device: bool = False
+    ) -> None:
+        self._request, self._prices, self._job = request, prices, job
+        self._every_known = every_known(request.config_dir) if on_every_device else None
+        self._offers: dict[str, list[Offer]] = {}
+        self._survey = Survey()
 
-    footprints, local_cpu = _survey(shaped())
-    planned = []
-    for trial in shaped():
-        wanted = trial.spec
-        if (key := repr((wanted.hw, wanted.device_ids, wanted.devices, wanted.isa))) not in offers:
-            offers[key] = _offers(wanted, request.config_dir)
-        for device, bandwidth_gb_s, label, absence in offers[key]:
-            spec = replace(wanted, device=device)
-            cell = _described(trial, device)
-            planned.append(cell)
-            try:
+    def plan(self, results: Sequence[Result] = ()) -> Plan:
+        """`results` are the user's stored trials, which sharpen the predictions of their models."""
+        own_runs = OwnRuns(results, self._survey, self._request.config_dir)
+        for trial in self._trials():
+            offers = (offer for offer in self._offers_of(trial) if offer.device)
+            specs = [*(replace(trial.spec, device=o.device) for o in offers), *own_runs.specs(trial)]
+            self._survey.want(trial, specs)
+            if can_checkpoint(trial.spec):
+                for value in (False, True):
+                    both = (replace(spec, activation_checkpointing=value) for spec in specs)
+                    self._survey.want(trial, both)
+        self._survey.run()
+        cells = []
+        for trial in self._trials():
+            runs = own_runs.anchoring(trial)
+            cells += [self._cell(trial, offer, runs) for offer in self._offers_of(trial)]
+        return Plan(cells, self._prices.currency, self._job, own_runs.checks)
+
+    def _trials(self) -> Iterator[Trial]:
+        return map(self._survey.shaped, self._request.cells)
+
+    def _offers_of(self, trial: Trial) -> list[Offer]:
+        spec = trial.spec
+        if self._every_known and spec.hw == "auto":
+            return self._every_known
+        if (key := repr((spec.hw, spec.device_ids, spec.devices, spec.isa))) not in self._offers:
+            self._offers[key] = offers_for(spec, self._request.config_dir)
+        return self._offers[key]
+
+    def _cell(self, trial: Trial, offer: Offer, runs: Sequence[OwnRun]) -> PlannedCell:
+        spec = replace(trial.spec, device=offer.device)
+        cell = _described(trial, spec)
+        if reason := self._why_not_valid(spec, offer):
+            cell.valid, cell.reason = False, intern(reason)
+        elif spec.batch_search:
+            cell.why_no_rate = "batch_size=auto leaves the batch to a search"
+        elif isinstance(footprint := self._survey.footprint(trial, spec), str):
+            cell.why_no_rate = footprint
+        elif not self._fill(cell, trial, spec, offer, runs):
+            cell.why_no_rate = "it does not fit"
+            for words, other in changes(spec):
+                if self._fill(changed := _described(trial, other), trial, other, offer, runs):
+                    changed.command += f" {words}"
+                    cell.change, cell.changed = words, changed
+                    break
+        return cell
+
+    def _why_not_valid(self, spec: TrialSpec, offer: Offer) -> str | None:
+        try:
+            if not self._job:  # a job's time does not depend on having its data here
                 check_available(spec.dataset)
-                if device is None:
-                    raise Unsupported(absence)
-                check_request_fits(spec if device.kind == "cpu" else replace(spec, threads=None))
-            except Refusal as refusal:
-                cell.valid, cell.reason = False, intern(str(refusal))
-                continue
-            if (footprint := footprints.get(_network_key(trial))) and not spec.batch_search:
-                machine = Machine(False, device.peak_tflops, bandwidth_gb_s)
-                _estimate(cell, spec, footprint, local_cpu if device.kind == "cpu" else machine)
-            rented = spec.nodes if device.kind == "cpu" else spec.ranks
-            if cell.time_s and (
-                cost := cost_range(
-                    prices,
-                    cell.hw,
-                    device.name,
-                    *cell.time_s,
-                    devices=rented,
-                    system=spec.system or label,
-                )
-            ):
-                cell.cost_usd, cell.price_source = (
-                    (cost.low, cost.high),
-                    intern(cost.source),
-                )
-    return Plan(planned, estimate.total(planned, "time_s"), estimate.total(planned, "cost_usd"))
+            if offer.device:
+                check_request_fits(spec if offer.device.kind == "cpu" else replace(spec, threads=None))
+        except Refusal as refusal:
+            return str(refusal)
+        return offer.absence or None
+
+    def _footprint(self, trial: Trial, spec: TrialSpec) -> Footprint | None:
+        found = self._survey.footprint(trial, spec)
+        return found if isinstance(found, Footprint) else None
+
+    def _fill(
+        self, cell: PlannedCell, trial: Trial, spec: TrialSpec, offer: Offer, runs: Sequence[OwnRun]
+    ) -> bool:
+        """Gives the cell its figures, and says whether its trial would run."""
+        limit_gb = usable_memory_gb(spec)
+
+        def needed_gb(attempt: TrialSpec) -> float:
+            footprint, on_cpu = self._footprint(trial, attempt), spec.found_device.kind == "cpu"
+            return memory_gb(footprint, step_of(attempt), on_cpu) if footprint else float("inf")
+
+        ran = as_run(spec, lambda attempt: needed_gb(attempt) <= limit_gb) if limit_gb else spec
+        is_whole = ran is not None and ran.accumulate == spec.accumulate
+        cell.memory_gb = needed_gb(ran if ran and is_whole else spec)
+        cell.device_memory_gb = spec.found_device.memory_gb
+        cell.fits = is_whole if limit_gb else None
+        if ran is None or (footprint := self._footprint(trial, ran)) is None:
+            return False
+        cell.accumulate = ran.accumulate
+        cell.activation_checkpointing = bool(ran.activation_checkpointing)
+        if not is_whole:
+            cell.change, cell.split_memory_gb = f"accumulate={ran.accumulate}", needed_gb(ran)
+        self._add_rate(cell, ran, footprint, offer, runs)
+        if cell.throughput:
+            self._add_time_and_cost(cell, ran, offer, cell.throughput)
+        return True
+
+    def _add_rate(
+        self,
+        cell: PlannedCell,
+        spec: TrialSpec,
+        footprint: Footprint,
+        offer: Offer,
+        runs: Sequence[OwnRun],
+    ) -> None:
+        hardware = self._survey.cpu if spec.found_device.kind == "cpu" else offer.hardware
+        if isinstance(found := predict(footprint, step_of(spec), hardware, runs), str):
+            cell.why_no_rate = intern(found)
+            return
+        cell.predicted_throughput, cell.throughput = found.rate, found.range
+        cell.rate_basis = found.basis
+        if tokens := footprint.tokens_per_sample:
+            cell.predicted_tokens_per_s = found.rate and found.rate * tokens
+            cell.tokens_per_s = (found.range[0] * tokens, found.range[1] * tokens)
+        elif self._job and self._job.unit == "tokens":
+            raise Refusal(f"{cell.model} has no tokens. Count its job in --samples.")
+
+    def _add_time_and_cost(
+        self, cell: PlannedCell, spec: TrialSpec, offer: Offer, rates: Range
+    ) -> None:
+        if times_s := duration_s(spec, rates):
+            cell.time_s = (times_s[0] * cell.repeats, times_s[1] * cell.repeats)
+        if job := self._job:
+            rate = cell.predicted_throughput
+            if job.unit == "tokens" and cell.tokens_per_s:
+                rate, rates = cell.predicted_tokens_per_s, cell.tokens_per_s
+            cell.job_time_s = rate and job.amount / rate
+            cell.job_time_range_s = (job.amount / rates[1], job.amount / rates[0])
+        device = spec.found_device
+        rented = spec.nodes if device.kind == "cpu" else spec.ranks
+
+        def rent(times_s: Range | None) -> Range | None:
+            cost = times_s and cost_range(
+                self._prices,
+ cell.hw,
+ device.name,
+ *times_s,
+                devices=rented,
+                system=spec.system or offer.system,
+            )
+            if not cost:
+                return None
+            cell.price_source = intern(cost.source)
+            return cost.low, cost.high
+
+        cell.rent, cell.job_cost_range = rent(cell.time_s), rent(cell.job_time_range_s)
+        if cell.job_time_s and (cost := rent((cell.job_time_s, cell.job_time_s))):
+            cell.job_cost = cost[0]
 
 
-def _described(trial: Trial, device: Device | None) -> PlannedCell:
-    spec = trial.spec
+def _described(trial: Trial, spec: TrialSpec) -> PlannedCell:
+    device = spec.device
     return PlannedCell(
         command=trial.command,
         model=spec.model.name,
@@ -101,121 +186,8 @@ def _described(trial: Trial, device: Device | None) -> PlannedCell:
         protocol=spec.protocol.name,
         batch_size=None if spec.batch_search else spec.batch_size,
         repeats=trial.repeats,
+        recipe=spec.recipe_digest,
+        method=spec.model.method,
         algorithm=spec.sampling.label if spec.sampling else None,
-    )
-
-
-def _estimate(cell: PlannedCell, spec: TrialSpec, footprint: Footprint, machine: Machine) -> None:
-    cell.memory_gb = estimate.memory_gb(spec, footprint, machine.on_cpu)
-    cell.device_memory_gb = spec.found_device.memory_gb
-    if limit_gb := cell.device_memory_gb:
-        own_limit_gb = spec.memory_limit_gb if machine.on_cpu else None
-        sharing = spec.devices if machine.on_cpu else 1  # a CPU's ranks have one memory
-        cell.fits = cell.memory_gb <= (own_limit_gb or _USABLE_MEMORY_SHARE * limit_gb / sharing)
-    cell.throughput = estimate.throughput(spec, footprint, machine)
-    if cell.throughput and (spec.prepared.train_samples or spec.protocol.name != "full"):
-        low, high = estimate.duration_s(spec, cell.throughput, machine.on_cpu)
-        cell.time_s = (low * cell.repeats, high * cell.repeats)
-
-
-def _data_of(trial: Trial) -> PreparedData:
-    """Other tasks than classification are sized on the shapes of their synthetic data."""
-    spec = trial.spec
-    if spec.model.task == "image_classification":
-        return _expected_data(spec)
-    if spec.model.task == "extreme_classification":
-        return sparse.expected(spec) or _UNKNOWN_DATA
-    if is_user_task(spec.model.task):  # only its data tells its shapes
-        own_data: PreparedData = load(spec.task.prepare)(spec)
-        return own_data
-    shapes = Dataset("synthetic", None, options=trial.config["model"]["reference"])
-    like_real = spec if spec.dataset.synthetic else replace(spec, dataset=shapes)
-    data: PreparedData = load(spec.task.prepare)(like_real)
-    if not spec.dataset.synthetic:
-        # How many samples a text makes is not known until it is tokenised.
-        is_text = not spec.recipe.image_size
-        counts = _UNKNOWN_DATA if is_text else _expected_data(spec)
-        data = replace(data, train_samples=counts.train_samples, eval_samples=counts.eval_samples)
-    return data
-
-
-def _expected_data(spec: TrialSpec) -> PreparedData:
-    """The prepared copy's counts if there is one, else the published set's, else none."""
-    options = spec.dataset.options
-    counts = {split: options.get(f"{split}_samples", 0) for split in ("train", "eval")}
-    classes = options.get("classes")
-    is_readable = not spec.dataset.path or Path(spec.dataset.path).exists()
-    if not spec.dataset.synthetic and is_readable and (entry := find_original(spec.dataset)):
-        counts, classes = entry.facts["samples"], classes or entry.facts.get("classes")
-    return PreparedData(
-        None, "", "", classes or 10, counts["train"], counts["eval"], spec.recipe.image_size
-    )
-
-
-def _offers(spec: TrialSpec, config_dir: Path | None) -> list[_Offer]:
-    """The device that is here, or else every variant of the one named."""
-    try:
-        device = find_device(spec, config_dir)
-    except Unsupported as absent:
-        entry = catalog.entries(config_dir).get(spec.hw)
-        if not entry or not entry.variants or entry.retired:
-            return [_Offer(None, absence=str(absent))]
-        return [_listed(entry, variant) for variant in entry.variants]
-    entry = catalog.entry_for(device.name, config_dir)
-    variant = entry.variant_named(device.name) if entry else None
-    return [_Offer(device, variant.bandwidth_gb_s if variant else None, system_label(device))]
-
-
-def _listed(entry: catalog.DeviceFacts, variant: catalog.Variant) -> _Offer:
-    peaks = variant.peak_tflops
-    precisions = entry.precisions or list(peaks)
-    device = Device(
-        entry.kind or "cuda",
-        variant.name,
-        entry.id,
-        precisions,
-        variant.memory_gb,
-        peak_tflops=peaks,
-    )
-    return _Offer(device, variant.bandwidth_gb_s, system_label(device))
-
-
-def _network_key(trial: Trial) -> tuple[str | None, str]:
-    """Without a network where none can stand for the cell: FLOPs say little of a sampled softmax."""
-    spec = trial.spec
-    is_known = not spec.sampling and spec.prepared is not _UNKNOWN_DATA
-    net = trial.config["model"]["nets"].get("lightning") if is_known else None
-    sizes = (spec.model.task, spec.recipe.image_size, spec.recipe.options, spec.model.architecture)
-    return net, repr((*sizes, spec.prepared.classes, spec.net_arguments))
-
-
-def _as_surveyed(trial: Trial) -> TrialSpec:
-    spec = trial.spec
-    model, task = on_lightning(trial.config, spec.protocol)
-    return replace(
-        spec,
-        framework="lightning",
-        model=model,
-        task=task,
-        data=replace(
-            spec.prepared, train_samples=max(spec.batch_size, spec.prepared.train_samples)
-        ),
-        device=cpu_device(),
-    )
-
-
-def _survey(trials: Iterable[Trial]) -> tuple[dict[tuple[str | None, str], Footprint], Machine]:
-    """The PyTorch network stands for both frameworks: the pair is the same network."""
-    samples = {_network_key(trial): trial for trial in trials}
-    specs = {key: _as_surveyed(trial) for key, trial in samples.items() if key[0]}
-    with temporary_folder() as folder:
-        files = [Path(folder, f"{number}.json") for number in range(len(specs))]
-        for file, spec in zip(files, specs.values(), strict=True):
-            spec.write(file)
-        found = call_in_child(_SURVEY, [str(file) for file in files])
-    footprints = [Footprint(**values) for values in found["footprints"]]
-    # The narrow types' own peaks are not measured, so a CPU is planned at its fp32 peak.
-    peaks = dict.fromkeys(PRECISIONS, found["cpu_tflops"])
-    return dict(zip(specs, footprints, strict=True)), Machine(
-        True, peaks, found["cpu_bandwidth_gb_s"]
+        devices=spec.ranks,
     )

@@ -16,7 +16,7 @@ from suite.trainers.initial import initial_weights
 from suite.trainers.lightning.device import claim_device
 from suite.trainers.lightning.objectives.base import BaseObjective
 from suite.trainers.lightning.own_module import OwnModule
-from suite.trainers.lightning.own_net import Scores, bare, tried_net
+from suite.trainers.lightning.own_net import Scores, Tried, bare, construct, tried_net
 from suite.trainers.lightning.own_steps import OwnSteps, lightning_base
 from suite.trainers.lightning.parallel import is_sharded
 from suite.trainers.lightning.trainer import LightningTrainer
@@ -24,7 +24,16 @@ from suite.trainers.lightning.weights import load_weights, weight_shapes
 
 
 def build_objective(spec: TrialSpec) -> BaseObjective:
-    net, layout, outputs, mistakes = tried_net(spec)
+    return _objective_of(spec, tried_net(spec))
+
+
+def untried_objective(spec: TrialSpec) -> BaseObjective:
+    """Without running the network, for one that has no weights."""
+    return _objective_of(spec, Tried(construct(spec), torch.contiguous_format, None, []))
+
+
+def _objective_of(spec: TrialSpec, tried: Tried) -> BaseObjective:
+    net, layout, outputs, mistakes = tried
     if not any(weight.requires_grad for weight in net.parameters()):
         advice = " ".join(mistakes) or "Leave some unfrozen."
         raise Unsupported(f"{spec.model.net} has no weights to train. {advice}")

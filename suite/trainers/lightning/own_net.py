@@ -43,7 +43,7 @@ def bare(net: torch.nn.Module) -> torch.nn.Module:
 
 def tried_net(spec: TrialSpec) -> Tried:
     """Channels-last where that is faster, unless its code cannot take it, as with `view`."""
-    net = _construct(spec)
+    net = construct(spec)
     is_preferred = spec.layout == "auto" and backend_class(spec).prefers_channels_last
     if spec.recipe.image_size and (is_preferred or spec.layout == "channels_last"):
         try:
@@ -57,7 +57,7 @@ def tried_net(spec: TrialSpec) -> Tried:
     return _try_out(spec, net, torch.contiguous_format)
 
 
-def _construct(spec: TrialSpec) -> torch.nn.Module:
+def construct(spec: TrialSpec) -> torch.nn.Module:
     torch.manual_seed(spec.seed)
     net: Any = own.construct(spec, torch.nn.Module)
     if lightning_base(net):

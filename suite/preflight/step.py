@@ -1,0 +1,60 @@
+"""How a training step is laid out on its devices, and the memory that it needs on each."""
+
+from dataclasses import dataclass
+
+from suite.core.footprint import Footprint
+from suite.core.units import BYTES_PER_GB
+
+# The share of a device's memory that tensors can fill. The allocator's gaps take the rest.
+USABLE_MEMORY_SHARE = 0.9
+# Fitted to peaks measured on a CPU (scripts/bench plan): the loaded framework in GB, then the factor
+# by which its allocator's waste multiplies the activations.
+_CPU_MEMORY = {"lightning": (0.85, 1.15), "keras": (0.93, 1.25)}
+_GPU_CONTEXT_GB = 0.6
+_BYTES_SAVED_BY_QUANTISING = (16 - 4.13) / 8  # NF4, with its scales
+_WEIGHTS_GATHERED = 3  # by FSDP at one time, counted in the largest weight
+
+
+@dataclass(frozen=True)
+class Step:
+    """One optimizer update: `parts` passes over `micro_batch` samples, on each of `devices`."""
+
+    precision: str
+    micro_batch: float
+    parts: int = 1
+    devices: int = 1  # over all nodes
+    nodes: int = 1
+    optimizer_slots: int = 2  # tensors of state for each weight that trains
+    framework: str = "lightning"
+    is_compiled: bool = False
+    is_channels_last: bool = False
+    is_sharded: bool = False
+    is_quantised: bool = False
+
+    @property
+    def samples(self) -> float:
+        """The global batch."""
+        return self.micro_batch * self.parts * self.devices
+
+
+def stored_bytes(footprint: Footprint, step: Step) -> float:
+    """Of the whole network's weights."""
+    saved = step.is_quantised * footprint.quantisable_params * _BYTES_SAVED_BY_QUANTISING
+    return footprint.weight_bytes - saved
+
+
+def memory_gb(footprint: Footprint, step: Step, on_cpu: bool = False) -> float:
+    """The peak on one device. What the compiler might save is not deducted."""
+    base_gb, waste = _CPU_MEMORY.get(step.framework, (1, 1)) if on_cpu else (_GPU_CONTEXT_GB, 1)
+    work, gradients = footprint.of_pass(step.micro_batch), footprint.trainable_bytes
+    activations = waste * (work.activation_bytes - work.copied_bytes * (step.framework == "keras"))
+    held = stored_bytes(footprint, step) + step.optimizer_slots * gradients
+    if step.is_sharded:
+        held = held / step.devices + _WEIGHTS_GATHERED * footprint.largest_weight_bytes
+        gradients /= step.devices
+    elif step.devices > 1:
+        held += gradients  # DDP's buckets
+    # Within one backward pass the gradients grow as the activations are freed. A later pass of
+    # the same step finds them all there already.
+    passing = activations + gradients if step.parts > 1 or on_cpu else max(activations, gradients)
+    return base_gb + (held + passing) / BYTES_PER_GB
