@@ -18,21 +18,35 @@ from suite.analysis.regression import DEFAULT_TOLERANCE, parse_tolerance
 from suite.analysis.scaling import scaling_series
 from suite.analysis.score import scoreboard
 from suite.commands.check import check_store
-from suite.commands.decision import read_results
+from suite.commands.cost import decision_of
+from suite.commands.decision import amount_of, read_results
 from suite.core.errors import Refusal, suggestion
 from suite.core.money import USD, public_name
 from suite.core.result import Result
 from suite.cost.assumptions import ASSUMPTIONS
-from suite.cost.costs import MOST_WORK, Job, costs_of, stated_cost
+from suite.cost.costs import costs_of, stated_cost
 from suite.cost.pricing import load_terms
 from suite.cost.terms import Terms
 from suite.cost.values import currency_in
+from suite.cost.work import Question
 from suite.outbox.reading import stored_results
 from suite.report import records
+from suite.report.decision_records import decision_json
+from suite.report.names import Names
 from suite.store.filters import Filters, parse_filters
 from suite.store.location import Location
 
-__all__ = ["Refusal", "break_even", "check", "compare", "cost", "runs", "scaling", "scores"]
+__all__ = [
+    "Refusal",
+    "break_even",
+    "check",
+    "compare",
+    "cost",
+    "decide",
+    "runs",
+    "scaling",
+    "scores",
+]
 
 _Path = str | Path
 _Rates = str | Sequence[str]
@@ -133,12 +147,44 @@ def cost(
     Assumptions that describe a whole machine are judged without any run, unless runs are asked for.
     """
     terms = _terms(prices, spot, currency, exchange, assumptions)
-    job = _job(samples, tokens)
+    job = amount_of({"samples": samples, "tokens": tokens}, "")
     if terms.describe_a_machine and not (filters or store or job or rent_instead):
         costs = [stated_cost(terms)]
     else:
         costs = costs_of(_results(store, filters), terms, job, rent_instead)
     return _frame([records.cost_record(each) for each in costs])
+
+
+def decide(
+    *,
+    yearly_tokens: float | None = None,
+    yearly_samples: float | None = None,
+    yearly_trainings: float | None = None,
+    tokens: float | None = None,
+    samples: float | None = None,
+    own: Mapping[str, int] | None = None,
+    mix: Mapping[str, float] | None = None,
+    baseline: str | None = None,
+    assumptions: Mapping[str, float | str] | None = None,
+    prices: _PriceFiles = None,
+    spot: bool = False,
+    currency: str | None = None,
+    exchange: _Rates = (),
+    store: _Path | None = None,
+    **filters: Any,
+) -> pd.DataFrame:
+    """One row for each way to get the yearly work done. `attrs` has the answer and its `summary`."""
+    if not all(isinstance(count, int) and count > 0 for count in (own or {}).values()):
+        raise Refusal('own takes a whole number of each machine, as in own={"old": 2}.')
+    yearly = {"tokens": yearly_tokens, "samples": yearly_samples, "trainings": yearly_trainings}
+    job = amount_of({"samples": samples, "tokens": tokens}, "")
+    question = Question(amount_of(yearly, "yearly_"), job, own or {})
+    terms = _terms(prices, spot, currency, exchange, assumptions)
+    decision = decision_of(_results(store, filters), terms, question, mix, baseline)
+    record = decision_json(decision, Names(decision.field.cells))
+    frame = _frame(record.pop("options"))
+    frame.attrs |= record
+    return frame
 
 
 def _terms(
@@ -165,14 +211,6 @@ def _assumed(key: str, text: str) -> tuple[str, str]:
             return name, text if currency_in(text) else f"{text} {code}"
     names = [public_name(name, USD) for name in ASSUMPTIONS]
     raise Refusal(f"There is no assumption '{key}'. {suggestion(key, names)}")
-
-
-def _job(samples: float | None, tokens: float | None) -> Job | None:
-    sizes = {"samples": samples, "tokens": tokens}
-    jobs = [Job(amount, unit) for unit, amount in sizes.items() if amount is not None]
-    if len(jobs) > 1 or not all(1 <= job.amount <= MOST_WORK for job in jobs):
-        raise Refusal("A job is a count from 1 to 1e18, of either samples or tokens.")
-    return jobs[0] if jobs else None
 
 
 def _frame(rows: list[records.Record]) -> pd.DataFrame:

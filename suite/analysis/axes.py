@@ -34,6 +34,14 @@ _WORK = ("dataset", "data_fingerprint", "feed", "protocol", "target", "workload_
 _LEADING = ("model", "publisher", *_WORK, *MACHINE, "software", "devices", "nodes", *TUNABLE)
 LABELS = tuple(dict.fromkeys((*_LEADING, *COMPARISON_KEY)))
 
+_WORDS = {
+    "isa": "instruction set",
+    "hw": "hardware",
+    "accumulate": "accumulation",
+    "compile": "compilation",
+    "sweep_id": "sweep",
+}
+
 # Labels that cannot but change with another, so that naming the one covers them.
 _FOLLOWERS = {
     "model": ("workload_version", "recipe", "target"),
@@ -97,9 +105,14 @@ def differing(one: Labels, other: Labels, ignored: Iterable[str] = ()) -> tuple[
     return tuple(found)
 
 
+def label_words(name: str) -> str:
+    """A label's name for readers who do not know the command line."""
+    return _WORDS.get(name, name.replace("_", " "))
+
+
 def differ_text(names: Sequence[str]) -> str:
     """As in 'precision differs'."""
-    return f"{', '.join(names)} differ{'s' if len(names) == 1 else ''}"
+    return f"{', '.join(map(label_words, names))} differ{'s' if len(names) == 1 else ''}"
 
 
 def text_of(value: object) -> str:

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import TypeVar
@@ -62,6 +62,15 @@ def parse_mix(text: str) -> dict[str, float]:
     return _shares(mix)
 
 
+def check_mix(mix: Mapping[str, float] | None, cells: Sequence[Cell]) -> None:
+    """Refuses a model that no run has, and weights that make no mix."""
+    models = {cell.labels["model"] for cell in cells}
+    if mix is not None:
+        _shares(mix)
+    if cells and (unknown := next((model for model in mix or () if model not in models), None)):
+        raise Refusal(f"No matching run is of model '{unknown}'. {suggestion(unknown, models)}")
+
+
 def _shares(mix: Mapping[str, float]) -> dict[str, float]:
     total = sum(mix.values())
     if not 0 < total < math.inf or min(mix.values()) < 0:
@@ -96,9 +105,7 @@ def scoreboard(
     if mix is not None:
         if axis == "model":
             raise Refusal("A mix scores several models together. Compare by another axis, like hw.")
-        models = {cell.labels["model"] for cell in cells}
-        if cells and (unknown := next((model for model in mix if model not in models), None)):
-            raise Refusal(f"No matching run is of model '{unknown}'. {suggestion(unknown, models)}")
+        check_mix(mix, cells)
     bases = [cell for cell in cells if comparison.is_baseline(cell) and cell.ranked]
     if axis == "model" or not bases:
         return None

@@ -28,6 +28,7 @@ class Estimate:
     degrees_of_freedom: float = 0.0
     is_ratio: bool = False  # its interval is then symmetric on a log scale
     is_inverse: bool = False  # of a mean, whose interval it turns over
+    ends: tuple[float, float] | None = None  # an interval that was worked out some other way
 
     @property
     def margin(self) -> float | None:
@@ -40,7 +41,7 @@ class Estimate:
     def interval(self) -> tuple[float, float] | None:
         """The 95% interval, or None when the spread is unknown."""
         if (margin := self.margin) is None:
-            return None
+            return self.ends
         if self.is_ratio or margin > _WIDEST_LINEAR_MARGIN:
             margin = min(margin, _WIDEST_LOG_MARGIN)
             return self.value * math.exp(-margin), self.value * math.exp(margin)
@@ -50,7 +51,8 @@ class Estimate:
 
     def times(self, factor: float) -> "Estimate":
         """By an exact factor, such as a price."""
-        return replace(self, value=self.value * factor)
+        ends = self.ends and (self.ends[0] * factor, self.ends[1] * factor)
+        return replace(self, value=self.value * factor, ends=ends)
 
     def into(self, amount: float) -> "Estimate":
         """`amount` over this, as a job's time follows from a rate. The ends follow likewise."""
@@ -58,7 +60,7 @@ class Estimate:
 
     def indicative(self) -> "Estimate":
         """Without an interval: where a figure rests on a guess, the trials' spread is not its error."""
-        return replace(self, relative_error=None)
+        return replace(self, relative_error=None, ends=None)
 
     def with_repeats(self, count: int) -> "Estimate":
         """What at least `count` trials would give, at the same spread."""
@@ -126,7 +128,7 @@ def trimmed_mean(
     return max(estimate, robust, key=lambda each: each.margin or 0.0)
 
 
-def _product(factors: Sequence[tuple[Estimate, float]]) -> Estimate:
+def product(factors: Sequence[tuple[Estimate, float]]) -> Estimate:
     """Of independent estimates, each raised to a power; Welch's interval on the log scale."""
     value = math.prod(estimate.value**power for estimate, power in factors)
     count = min(estimate.n for estimate, _ in factors)
@@ -135,16 +137,25 @@ def _product(factors: Sequence[tuple[Estimate, float]]) -> Estimate:
         if estimate.relative_error is None:
             return Estimate(value, count, is_ratio=True)
         variances.append(((power * estimate.relative_error) ** 2, estimate.degrees_of_freedom))
-    total = math.fsum(variance for variance, _ in variances)
-    freedom = 1 / sum((variance / total) ** 2 / df for variance, df in variances) if total else 1.0
-    return Estimate(value, count, math.sqrt(total), freedom, is_ratio=True)
+    whole = math.fsum(variance for variance, _ in variances)
+    freedom = 1 / sum((variance / whole) ** 2 / df for variance, df in variances) if whole else 1.0
+    return Estimate(value, count, math.sqrt(whole), freedom, is_ratio=True)
+
+
+def total(estimates: Sequence[Estimate]) -> Estimate:
+    """The sum of independent estimates, with Welch's interval."""
+    if len(estimates) == 1:
+        return estimates[0]
+    value = math.fsum(estimate.value for estimate in estimates)
+    # Each term moves the sum in proportion to its share of it.
+    return replace(product([(each, each.value / value) for each in estimates]), value=value)
 
 
 def ratio(numerator: Estimate | None, denominator: Estimate | None) -> Estimate | None:
     """None unless both are known and above 0."""
     if not (numerator and denominator and numerator.value > 0 and denominator.value > 0):
         return None
-    quotient = _product([(numerator, 1), (denominator, -1)])
+    quotient = product([(numerator, 1), (denominator, -1)])
     return replace(quotient, value=numerator.value / denominator.value)
 
 
@@ -153,5 +164,5 @@ def geometric_mean(
 ) -> Estimate:
     """Of independent estimates, weighted alike by default."""
     weights = weights or [1.0] * len(estimates)
-    total = math.fsum(weights)
-    return _product([(e, weight / total) for e, weight in zip(estimates, weights, strict=True)])
+    whole = math.fsum(weights)
+    return product([(e, weight / whole) for e, weight in zip(estimates, weights, strict=True)])

@@ -1,73 +1,92 @@
-"""Cost per finished training, and buying against renting."""
+"""Ranks the ways to get a year's work done: buy each machine, rent it, or keep what you own."""
 
-import argparse
-import re
+from collections.abc import Mapping, Sequence
 
+from suite.analysis.cells import cells_of
+from suite.analysis.score import parse_mix
 from suite.commands.arguments import Parser
 from suite.commands.decision import (
+    add_question,
     add_terms,
     no_runs,
     note_unused_quotes,
     read_filters,
+    read_question,
     read_results,
     read_terms,
 )
 from suite.core.errors import Refusal
-from suite.cost.costs import MOST_WORK, Job, costs_of, stated_cost
+from suite.core.result import Result
+from suite.cost.costs import costs_of, stated_cost
+from suite.cost.decision import Decision, decide
+from suite.cost.terms import Terms
+from suite.cost.work import Question, check_named
+from suite.report.decision_records import decision_json
 from suite.report.records import costs_json
 from suite.report.render.terminal import terminal_text
 from suite.report.table import print_json
-from suite.report.tables.costs import cost_blocks
-from suite.tables.numbers import parse_number
+from suite.report.tables.costs import cost_blocks, cost_names
 
 _EXAMPLE = "suite cost --buy 26280 --busy-kw 1 --idle-kw 0.2 --rent 2.30"
-_MULTIPLES = {"": 1, "k": 1e3, "m": 1e6, "b": 1e9, "g": 1e9, "t": 1e12}
+_OF_RUNS = {"deadline_s", "max_utilisation", "grid_g_per_kwh"}  # a stated case has no use for them
 
 
 def main(arguments: list[str]) -> int:
     parser = Parser("cost", f"{__doc__} Without any run: {_EXAMPLE}")
     parser.add_filters()
+    add = parser.add_argument
+    add("--mix", help="the models' shares of the work, such as resnet50=3,resnet18=1")
+    add("--baseline", metavar="NAME", help="the hw or system whose work is the default")
+    add("--rent-instead", metavar="NAME", help="rent only this hw or system, and buy only others")
+    add_question(parser)
     add_terms(parser)
-    parser.add_argument("--samples", metavar="N", help="project a job of this size, such as 115M")
-    parser.add_argument("--tokens", metavar="N", help="likewise, such as 3e9")
-    parser.add_argument(
-        "--rent-instead", metavar="HW", help="rent this hw or system, at its measured speed"
-    )
     options = parser.read(arguments)
-    terms, job, rented = read_terms(options), _job(options), options.rent_instead
+    terms, question = read_terms(options), read_question(options)
+    job, rented = question.job, question.rented
+    mix = None if options.mix is None else parse_mix(options.mix)
     if rented and "rented_speed" in terms.flags:
         raise Refusal("--rent-instead measures the speed that --rented-speed states. Give one.")
     filters, location = read_filters(options)
-    asks_for_runs = filters or options.store or job or rented
-    results = []
+    asks_for_runs = any(
+        (
+            filters,
+            options.store,
+            mix,
+            options.baseline,
+            question != Question(),
+            _OF_RUNS & {*terms.flags},
+        )
+    )
+    results, decision = [], None
     if asks_for_runs or not terms.describe_a_machine:
         results = read_results(filters, location)
     if results:
         costs = costs_of(results, terms, job, rented)
+        decision = decision_of(results, terms, question, mix, options.baseline)
         note_unused_quotes(terms.prices, results)
     elif asks_for_runs or not (terms.flags or terms.prices.assumptions):
         raise Refusal(f"{no_runs(filters, location)}\nOr state a case: {_EXAMPLE}")
     else:
         costs = [stated_cost(terms)]
     if options.json:
-        print_json(costs_json(costs, job, rented))
+        record = decision and decision_json(decision, cost_names(costs, decision))
+        print_json(costs_json(costs, job, rented, record))
     else:
-        print(terminal_text(cost_blocks(costs, job, rented)))
+        print(terminal_text(cost_blocks(costs, job, rented, decision)))
     return 0
 
 
-def _job(options: argparse.Namespace) -> Job | None:
-    units = [unit for unit in ("samples", "tokens") if getattr(options, unit) is not None]
-    if not units:
-        return None
-    if len(units) > 1:
-        raise Refusal("A job is counted in --samples or in --tokens. Give one.")
-    text = getattr(options, units[0]).strip().lower().replace("_", "")
-    digits = re.sub(r"[kmbgt]$", "", text)
-    try:
-        amount = parse_number(digits) * _MULTIPLES[text[len(digits) :]]
-    except ValueError:
-        amount = 0
-    if not 1 <= amount <= MOST_WORK:
-        raise Refusal(f"--{units[0]} takes a count from 1 to 1e18, such as 115M or 3e9.")
-    return Job(amount, units[0])
+def decision_of(
+    results: Sequence[Result],
+    terms: Terms,
+    question: Question,
+    mix: Mapping[str, float] | None,
+    baseline: str | None,
+) -> Decision:
+    """`baseline` must name a machine."""
+    cells = cells_of(results, terms)
+    if baseline is not None:
+        check_named(cells, baseline, "--baseline")
+    if not question.rented:
+        terms.check_fit(cells)
+    return decide(cells, terms, question, mix, baseline)

@@ -1,7 +1,8 @@
 """The options that the commands for a decision share: the runs, the axis, prices and assumptions."""
 
 import argparse
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 
 from suite.analysis.axes import check_axis
 from suite.analysis.score import parse_mix
@@ -10,13 +11,17 @@ from suite.core.errors import Refusal
 from suite.core.result import Result
 from suite.core.text import note, some
 from suite.cost.assumptions import ASSUMPTIONS
+from suite.cost.costs import MOST_WORK, Job
 from suite.cost.prices import Prices
 from suite.cost.pricing import load_prices, load_terms
 from suite.cost.terms import Terms
+from suite.cost.work import UNITS, Question
 from suite.outbox.reading import stored_results
 from suite.store.filters import Filters, matches, parse_filters
 from suite.store.location import Location
+from suite.tables.numbers import parse_number
 
+_MULTIPLES = {"": 1, "k": 1e3, "m": 1e6, "b": 1e9, "g": 1e9, "t": 1e12}
 _METAVARS = {"money": "AMOUNT", "share": "SHARE", "kW": "KW", "s": "TIME"}
 
 
@@ -101,6 +106,49 @@ def read_terms(options: argparse.Namespace) -> Terms:
     return load_terms(
         typed, options.prices, spot=options.spot, currency=options.currency, rates=options.exchange
     )
+
+
+def add_question(parser: Parser) -> None:
+    """The yearly work, one job, and the machines that the user has."""
+    add = parser.add_argument_group("the work").add_argument
+    add("--yearly-tokens", metavar="N", help="such as 20B (default: what the baseline does)")
+    add("--yearly-samples", metavar="N", help="or in samples")
+    add("--yearly-trainings", metavar="N", help="or in trainings to the target")
+    add("--tokens", metavar="N", help="the size of one job, such as 3e9 (default: one training)")
+    add("--samples", metavar="N", help="or in samples, such as 115M")
+    add("--own", action="append", default=[], metavar="NAME[=N]", help="a machine that you have")
+
+
+def read_question(options: argparse.Namespace) -> Question:
+    """Of the options of `add_question`."""
+    owned = {}
+    for text in options.own:
+        found = re.fullmatch(r"(.+?)(?:=(\d{1,6}))?", text, re.DOTALL | re.ASCII)
+        if not found or found[1] in owned or int(found[2] or 1) < 1:
+            raise Refusal(f"Cannot read --own '{text}'. Name each machine once, as in --own old=2.")
+        owned[found[1]] = int(found[2] or 1)
+    yearly = {unit: getattr(options, f"yearly_{unit}") for unit in UNITS}
+    job = {unit: getattr(options, unit) for unit in ("tokens", "samples")}
+    rented = getattr(options, "rent_instead", None)
+    return Question(amount_of(yearly, "--yearly-"), amount_of(job, "--"), owned, rented)
+
+
+def amount_of(given: Mapping[str, object], prefix: str) -> Job | None:
+    """The one amount that is given, by its unit. `prefix` and the unit make the option's name."""
+    units = [unit for unit, amount in given.items() if amount is not None]
+    if not units:
+        return None
+    if len(units) > 1:
+        raise Refusal(f"Work is counted in {prefix}{units[0]} or in {prefix}{units[1]}. Give one.")
+    text = str(given[units[0]]).strip().lower().replace("_", "")
+    digits = re.sub(r"[kmbgt]$", "", text)
+    try:
+        amount = parse_number(digits) * _MULTIPLES[text[len(digits) :]]
+    except ValueError:
+        amount = 0
+    if not 1 <= amount <= MOST_WORK:
+        raise Refusal(f"{prefix}{units[0]} takes a count from 1 to 1e18, such as 115M or 3e9.")
+    return Job(amount, units[0])
 
 
 def note_unused_quotes(prices: Prices, results: Sequence[Result]) -> None:

@@ -8,11 +8,13 @@ from pathlib import Path
 from suite.commands.arguments import Parser
 from suite.commands.decision import (
     add_axis,
+    add_question,
     add_terms,
     no_runs,
     note_unused_quotes,
     read_axis,
     read_filters,
+    read_question,
     read_results,
     read_terms,
 )
@@ -23,6 +25,12 @@ from suite.cost.pricing import price_files
 from suite.cost.study import study_of
 from suite.report.curves import quality_curves
 from suite.report.formats import Report, renderers
+from suite.report.table import wrapped
+
+_PLAIN_OPTIONS = (
+    *("by", "baseline", "mix", "currency", "tokens", "samples"),
+    *("yearly_tokens", "yearly_samples", "yearly_trainings"),
+)
 
 
 def main(arguments: list[str]) -> int:
@@ -34,20 +42,21 @@ def main(arguments: list[str]) -> int:
         "--format",
         type=str.lower,
         choices=sorted(renderers()),
-        help="without --output, every format but html is printed",
+        help="without --output, every format but html and xlsx is printed",
     )
     add_axis(parser)
+    add_question(parser)
     add_terms(parser)
     options = parser.read(arguments)
     path, kind = _destination(options)
-    by, mix = read_axis(options)
+    (by, mix), question = read_axis(options), read_question(options)
     terms, (filters, location) = read_terms(options), read_filters(options)
     if not (results := read_results(filters, location)):
         raise Refusal(no_runs(filters, location))
 
     from suite.store.tracking import Store
 
-    study = study_of(results, terms, by, options.baseline, mix)
+    study = study_of(results, terms, by, options.baseline, mix, question)
     note_unused_quotes(terms.prices, results)
     report = Report(
         study, quality_curves(Store(location), study.comparison.cells), _command(options)
@@ -62,7 +71,7 @@ def main(arguments: list[str]) -> int:
     if options.json or not path:
         sys.stdout.write(report.text("json" if options.json else kind))
     else:
-        print(f"{printable(report.document.recommendation)}\nWrote {printable(path)}")
+        print(f"{wrapped(report.document.recommendation)}\nWrote {printable(path)}")
     return 0
 
 
@@ -74,9 +83,9 @@ def _destination(options: argparse.Namespace) -> tuple[Path | None, str]:
                 f"--json prints only JSON. Write the {options.format} with --output FILE."
             )
         kind = options.format or ("json" if options.json else "html")
-        return Path("report.html") if kind in renderers()[
-            "html"
-        ].ENDINGS and not options.output else None, kind
+        module = renderers()[kind]
+        is_file = getattr(module, "IS_FILE", False) and not options.output
+        return Path(f"report.{module.ENDINGS[0]}") if is_file else None, kind
     path = Path(options.output).expanduser()
     if path.is_dir():
         raise Refusal(f"{path} is a folder. Name a file, such as {path / 'report.html'}.")
@@ -90,12 +99,12 @@ def _destination(options: argparse.Namespace) -> tuple[Path | None, str]:
 def _command(options: argparse.Namespace) -> str:
     """Without the store's address or any folder, which are no business of the report's readers."""
     words = ["suite", "report", *options.filters]
-    flags = {name: f"--{name}" for name in ("by", "baseline", "mix", "currency")}
+    flags = {name: "--" + name.replace("_", "-") for name in _PLAIN_OPTIONS}
     for name, flag in (flags | {name: each.flag for name, each in ASSUMPTIONS.items()}).items():
         if (value := getattr(options, name)) is not None:
             words += [flag, value]
     for file in price_files(options.prices):
         words += ["--prices", file.name]
-    for rate in options.exchange:
-        words += ["--exchange", rate]
+    for name in ("exchange", "own"):
+        words += [word for value in getattr(options, name) for word in (f"--{name}", value)]
     return shlex.join(words + ["--spot"] * options.spot)

@@ -1,4 +1,4 @@
-"""What a buy-or-rent verdict rests on. One table serves the flags, the price file and the report."""
+"""What a decision rests on. One table serves the flags, the price file and the report."""
 
 import math
 from dataclasses import dataclass
@@ -46,10 +46,13 @@ ASSUMPTIONS = {
     "cost_per_kwh": Assumption("--electricity", "electricity per kWh", "money", 0, 5, 0.2),
     "upkeep_cost_per_year": Assumption("--upkeep", "upkeep per year", "money", 0, _MOST_MONEY, 0),
     "utilisation": Assumption("--utilisation", "utilisation", "share", 0.001, 1, 0.7),
+    "max_utilisation": Assumption("--max-utilisation", "highest utilisation", "share", 0.001, 1),
     "cost_per_hour": Assumption("--rent", "rent per hour", "money", 1e-6, 1e7),
     "billing_minimum_s": Assumption("--billing-minimum", "billing minimum", "s", 0, 1e9),
     "rented_speed": Assumption("--rented-speed", "rented machine's speed", "x", 0.001, 1000, 1),
     "job_s": Assumption("--job-time", "length of one job", "s", 0.001, 1e9),
+    "deadline_s": Assumption("--deadline", "deadline for one job", "s", 0.001, 1e9),
+    "grid_g_per_kwh": Assumption("--grid", "grams of CO2 per kWh", "", 0, 5000),
 }
 
 

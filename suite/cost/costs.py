@@ -21,10 +21,10 @@ class Job:
     """An amount of work to project."""
 
     amount: float
-    unit: str  # samples or tokens
+    unit: str  # samples or tokens; a year's work may also be in trainings
 
 
-MILLION_SAMPLES = Job(1e6, "samples")
+MILLION_SAMPLES, MILLION_TOKENS = Job(1e6, "samples"), Job(1e6, "tokens")
 _GUESSABLE = ("machine_cost", "card_cost", "host_cost", "busy_kw")
 
 
@@ -64,6 +64,7 @@ class Cost:
     choice: BuyOrRent | None  # None when the cell has nothing to rank
     training: Bill | None = None
     million_samples: Bill | None = None
+    million_tokens: Bill | None = None
     projection: Bill | None = None
     energy_label: str | None = None  # how the bills' energy was obtained
 
@@ -119,7 +120,7 @@ def _cost(
 ) -> Cost:
     if not cell.ranked:
         return Cost(cell, cell.currency, hourly, None, energy_label=cell.energy_label)
-    if "billing_minimum_s" in settings and (length := _time_of(cell, job) or cell.time):
+    if "billing_minimum_s" in settings and (length := time_of(cell, job) or cell.time):
         settings.setdefault("job_s", Setting(length.value, "the job's own length", True))
     choice = buy_or_rent(settings, cell.first.devices or 1)
     # A row's energy is the one that its money rests on.
@@ -133,13 +134,14 @@ def _cost(
         there, speed = (rented, 1.0) if rented else (cell, settings["rented_speed"].value)
         if work is None and speed == 1 and "cost_to_accuracy" in there.figures:  # billed run by run
             return there.figures["cost_to_accuracy"]
-        if not (time := _time_of(there, work)):
+        if not (time := time_of(there, work)):
             return None
-        price = replace(hourly, billing_minimum_s=0) if work is MILLION_SAMPLES else hourly
+        is_rate = work is MILLION_SAMPLES or work is MILLION_TOKENS
+        price = replace(hourly, billing_minimum_s=0) if is_rate else hourly
         return _scaled(time, price.billed(time.value / speed) / time.value, hourly.is_default)
 
     def bill(work: Job | None) -> Bill | None:
-        if not (time := _time_of(cell, work)):
+        if not (time := time_of(cell, work)):
             return None
         kwh = metered_energy(cell, work)
         if power and label != cell.energy_label:
@@ -156,6 +158,7 @@ def _cost(
         choice,
         bill(None),
         bill(MILLION_SAMPLES),
+        bill(MILLION_TOKENS),
         bill(job) if job else None,
         label,
     )
@@ -184,9 +187,7 @@ def buy_or_rent(settings: Settings, devices: int) -> BuyOrRent:
     missing += [n for n in (*_GUESSABLE, "cost_per_hour") if n in settings and settings[n].is_guess]
     if not can_own:
         return BuyOrRent(settings, missing)
-    if values["idle_kw"] > values["busy_kw"]:
-        idle, busy = (f"{values[n]:g} kW ({settings[n].source})" for n in ("idle_kw", "busy_kw"))
-        raise Refusal(f"The idle power, {idle}, exceeds the busy power, {busy}. Correct one.")
+    check_powers(settings)
     values.setdefault("cost_per_hour", 0)
     case = Case(**{each.name: values[each.name] for each in fields(Case) if each.name in values})
     own = case.own_cost_per_busy_hour(case.utilisation)
@@ -197,13 +198,23 @@ def buy_or_rent(settings: Settings, devices: int) -> BuyOrRent:
     return BuyOrRent(settings, missing, own, case, verdict)
 
 
+def check_powers(settings: Settings) -> None:
+    """Refuses an idle power above the busy one."""
+    idle, busy = settings.get("idle_kw"), settings.get("busy_kw")
+    if idle and busy and idle.value > busy.value:
+        raise Refusal(
+            f"The idle power, {idle.value:g} kW ({idle.source}), exceeds the busy power, "
+            f"{busy.value:g} kW ({busy.source}). Correct one."
+        )
+
+
 def _rate(cell: Cell, unit: str) -> Estimate | None:
     if cell.throughput_unit.lower().startswith(unit):
         return cell.figures.get("throughput")
     return cell.figures.get("tokens_per_s") if unit == "tokens" else None
 
 
-def _time_of(cell: Cell, job: Job | None) -> Estimate | None:
+def time_of(cell: Cell, job: Job | None) -> Estimate | None:
     """Of a training, or of a job at the steady rate: without start-up, evaluation or restarts."""
     figure = _rate(cell, job.unit) if job else cell.time
     if not figure or figure.value <= 0:
@@ -215,7 +226,7 @@ def metered_energy(cell: Cell, job: Job | None) -> Estimate | None:
     """In kWh, of a training or of a job, as the runs' own meters gave it."""
     if job is None:
         return cell.figures.get("energy_to_accuracy_kwh")
-    time, per_joule = _time_of(cell, job), cell.figures.get("samples_per_joule")
+    time, per_joule = time_of(cell, job), cell.figures.get("samples_per_joule")
     if not (time and per_joule and per_joule.value > 0 and "throughput" in cell.figures):
         return None
     return per_joule.into(time.value * cell.figures["throughput"].value / JOULES_PER_KWH)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from suite.analysis.axes import grouped
 from suite.analysis.statistics import Estimate
-from suite.cost.costs import MILLION_SAMPLES, Cost, metered_energy
+from suite.cost.costs import MILLION_SAMPLES, MILLION_TOKENS, Cost, metered_energy
 
 _SAME_WORK = ("model", "dataset", "data_fingerprint", "feed", "protocol", "target", "recipe")
 
@@ -26,7 +26,7 @@ class Place:
 class Frontier:
     """Of one workload."""
 
-    basis: str  # the time's metric, or throughput: then everything is per million samples
+    basis: str  # the time's metric, or a rate's: then everything is per million samples or tokens
     places: list[Place]
     efficient: list[Place]  # the fastest first
 
@@ -52,14 +52,17 @@ def _work(cost: Cost) -> tuple[object, ...]:
 def _placed(cost: Cost, outlay: str) -> list[tuple[str, Place]]:
     if not (cell := cost.cell):
         return []
-    bill = cost.training if cell.attempts else cost.million_samples
+    basis, work, bill = "throughput", MILLION_SAMPLES, cost.million_samples
+    if cost.million_tokens:
+        basis, work, bill = "tokens_per_s", MILLION_TOKENS, cost.million_tokens
+    bill = cost.training if cell.attempts else bill
     measure, amount = "cost", bill and bill.rent_cost
     if outlay == "energy_kwh":
-        measure, amount = "energy", metered_energy(cell, None if cell.attempts else MILLION_SAMPLES)
+        measure, amount = "energy", metered_energy(cell, None if cell.attempts else work)
     if not (bill and amount and amount.value > 0):
         return []
     is_doubtful = cell.is_published or not cell.can_decide(measure)
-    return [(cell.time_basis or "throughput", Place(cost, bill.time_s, amount, is_doubtful))]
+    return [(cell.time_basis or basis, Place(cost, bill.time_s, amount, is_doubtful))]
 
 
 def _efficient(places: list[Place]) -> list[Place]:

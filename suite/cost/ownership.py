@@ -124,12 +124,3 @@ def _flips(case: Case) -> list[Flip]:
             root = float(brentq(saving, low, high, args=(name,), maxiter=500))
             found.append(Flip(name, value, root, root / value - 1 if value else None))
     return sorted(found, key=lambda flip: math.inf if flip.change is None else abs(flip.change))
-
-
-def crossing_curve(case: Case) -> list[tuple[float, float, float]]:
-    """Utilisation, and the lifetime cost of buying and of renting. Both are straight lines."""
-    hours = case.years * HOURS_PER_YEAR
-    return [
-        (share, case.own_cost_per_hour(share) * hours, case.rent_cost_per_busy_hour * share * hours)
-        for share in (step / 20 for step in range(21))
-    ]

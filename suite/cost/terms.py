@@ -52,6 +52,12 @@ class Terms:
         given = {*self.flags, *self.prices.assumptions}
         return {"cost_per_hour", "busy_kw"} <= given and bool({"machine_cost", "card_cost"} & given)
 
+    def of_a_rented_machine(self) -> "Terms":
+        """Without the purchase and the power that were stated for the machine to buy."""
+        stated = {n: value for n, value in self.prices.assumptions.items() if n not in _QUOTED}
+        flags = {n: value for n, value in self.flags.items() if n not in _QUOTED}
+        return Terms(replace(self.prices, assumptions=stated), flags)
+
     def check_fit(self, cells: Sequence[Cell]) -> None:
         """One machine's price must not be spread over several."""
         machines = {(c.first.hw, c.labels["system"], c.first.devices) for c in cells if c.ranked}

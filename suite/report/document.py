@@ -1,7 +1,8 @@
 """A report before it has a format. Every string in it is plain text; each format escapes its own."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 from suite.analysis.statistics import Estimate
@@ -38,29 +39,96 @@ class Quantity:
         return gap.join(filter(None, (self.value, self.detail)))
 
 
-Value = Quantity | str | int | None
+@dataclass(frozen=True)
+class Remarks:
+    """What qualifies a row. The table puts a mark in the row, and the words below itself."""
+
+    lines: tuple[str, ...]
+
+    def __bool__(self) -> bool:
+        return bool(self.lines)
+
+
+def remarks_of(*lines: object) -> Remarks:
+    """Of those that are not empty."""
+    return Remarks(tuple(dict.fromkeys(str(line) for line in lines if line)))
+
+
+Value = Quantity | Remarks | str | int | None
 Row = dict[str, Value]  # by column
 
 
 @dataclass(frozen=True)
 class Table:
-    """A table without rows is not shown, nor is a column that is empty in every row."""
+    """A table without rows is not shown, nor is a column that is empty in every row.
+
+    What all rows share goes above it, and their remarks go below it.
+    """
 
     title: str
     rows: Sequence[Row]
     notes: Sequence[str] = ()  # below it
     lead: Sequence[str] = ()  # above it
     is_list: bool = False  # of labels and texts that may be long
+    keeps_columns: bool = False  # even those that all rows share
 
     @cached_property
     def header(self) -> list[str]:
-        """The columns that hold something."""
-        return [n for n in self.rows[0] if any(row[n] not in (None, "") for row in self.rows)]
+        """The columns that are left to show."""
+        return [name for name in self._filled if name not in self._shared]
 
     @property
-    def cells(self) -> list[list[Value]]:
+    def cells(self) -> list[list[Quantity | str | int | None]]:
         """Row by row under `header`. An empty cell is None."""
-        return [[None if row[n] == "" else row[n] for n in self.header] for row in self.rows]
+        return [[self._cell(row[name]) for name in self.header] for row in self.rows]
+
+    @property
+    def lead_lines(self) -> list[str]:
+        """Everything that stands above it."""
+        said = {part for line in self.lead for part in line.split(", ")}
+        shared = (_pair(name, self.rows[0][name]) for name in self._shared)
+        common = ", ".join(pair for pair in shared if pair not in said)
+        return [line for line in (*self.lead, common and f"In every row: {common}") if line]
+
+    @property
+    def footnotes(self) -> list[str]:
+        """Everything that stands below it."""
+        common = (line for line in self._remarks if line not in self._marks)
+        marked = (f"{mark} {line}" for line, mark in self._marks.items())
+        every = "Every row: " * (len(self.rows) > 1)
+        return [*marked, *(every + line for line in common), *filter(None, self.notes)]
+
+    @cached_property
+    def _filled(self) -> list[str]:
+        return [n for n in self.rows[0] if any(self._cell(r[n]) is not None for r in self.rows)]
+
+    @cached_property
+    def _shared(self) -> list[str]:
+        if self.is_list or self.keeps_columns or len(self.rows) < 2:
+            return []
+        plain = [name for name in self._filled if isinstance(self.rows[0][name], str | int)]
+        same = [name for name in plain if len({row[name] for row in self.rows}) == 1]
+        return same if len(same) < len(self._filled) else []
+
+    @cached_property
+    def _remarks(self) -> Counter[str]:
+        cells = (cell for row in self.rows for cell in row.values() if isinstance(cell, Remarks))
+        return Counter(line for cell in cells for line in cell.lines)
+
+    @cached_property
+    def _marks(self) -> dict[str, str]:
+        some = (line for line, count in self._remarks.items() if count < len(self.rows))
+        return {line: f"[{number}]" for number, line in enumerate(some, 1)}
+
+    def _cell(self, value: Value) -> Quantity | str | int | None:
+        if isinstance(value, Remarks):
+            value = " ".join(self._marks[line] for line in value.lines if line in self._marks)
+        return None if value == "" else value
+
+
+def _pair(name: str, value: Value) -> str:
+    """As in 'runs 3'. A value such as '3 of 3 reached' already says what it is."""
+    return str(value) if str(value).endswith(f" {name}") else f"{name} {value}"
 
 
 def listing(title: str, header: tuple[str, str], pairs: Iterable[tuple[str, str]]) -> Table:
@@ -115,7 +183,17 @@ class Figure:
     trial_commands: Sequence[str] = ()  # measure them again
 
 
-Block = str | Table | Figure
+@dataclass(frozen=True)
+class Bullets:
+    """A list of sentences."""
+
+    lines: Sequence[str]
+
+    def __bool__(self) -> bool:
+        return bool(self.lines)
+
+
+Block = str | Bullets | Table | Figure
 
 
 def shown(blocks: Iterable[Block | None]) -> list[Block]:
@@ -137,12 +215,16 @@ class Document:
 
     title: str
     subtitle: str
-    recommendation: str
+    recommendation: str  # one sentence, which starts with the choice
+    explanation: str  # what it rests on
+    front: Sequence[Block]  # the first page's table and chart
+    to_know: Sequence[str]  # the few findings and caveats that go on the first page
     findings: Sequence[str]
     caveats: Sequence[str]
-    sections: Sequence[Section] = field(default_factory=list)
+    sections: Sequence[Section]
 
     @property
     def figures(self) -> list[Figure]:
         """In the order of the page."""
-        return [b for section in self.sections for b in section.blocks if isinstance(b, Figure)]
+        blocks = (*self.front, *(block for section in self.sections for block in section.blocks))
+        return [block for block in blocks if isinstance(block, Figure)]

@@ -3,27 +3,27 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from suite.analysis.axes import grouped
 from suite.analysis.cells import TIMES, Cell
 from suite.analysis.contrast import Contrast
 from suite.analysis.statistics import Estimate
 from suite.core.quality import Metric
-from suite.core.units import percent
-from suite.cost.frontiers import Frontier, frontiers
-from suite.cost.ownership import crossing_curve
+from suite.cost.decision import LEADING
+from suite.cost.frontiers import Frontier, Place, frontiers
 from suite.cost.study import Study
 from suite.report.curves import MOST_PANELS, QualityCurves, evaluated_workloads
 from suite.report.document import Figure, Panel, Point, Series
-from suite.report.names import Names, spelled
-from suite.report.tables.costs import value_text
+from suite.report.names import Names, spelled, user_label
+from suite.report.verdict import option_name
+from suite.report.wording import capitalised
 
-_MOST_ROWS = 30
+_MOST_ROWS = 12
 _MOST_PLACES = 12
 _TIME_LABELS = {
     TIMES[0]: "time to target",
     TIMES[1]: "time to target without evaluation",
     TIMES[2]: "time to train",
     "throughput": "time per million samples",
+    "tokens_per_s": "time per million tokens",
 }
 _RATIO_TITLES = {"time": "Speed", "cost": "Work for the rent", "energy": "Work per kWh"}
 _BARS = "Bars are 95% intervals over separate trials; without one, the spread is unknown."
@@ -57,10 +57,10 @@ class Figures:
         for measure, title in _RATIO_TITLES.items():
             marks = [m for y, row in enumerate(rows) if (m := self._ratio_mark(measure, row, y))]
             if marks:
-                label = "ratio; right is better"
+                label = "right is better"
                 panels.append(Panel(title, label, "", [guide, *marks], True, y_names=labels))
         caption = (
-            f"Each row is set against its baseline in the tables below. {_BARS} A bar "
+            f"Each row is set against its baseline. {_BARS} A bar "
             "that crosses the dashed line is no clear difference. Hollow marks are not like for "
             f"like, or rest on a default price or on meters of different scope.{_cut(len(rows), total, 'rows')}"
         )
@@ -107,6 +107,9 @@ class Figures:
     def frontier(self, outlay: str) -> Figure | None:
         """`outlay`, which is rent_cost or energy_kwh, against time."""
         every = frontiers(self.study.costs, outlay)
+        # One result is no trade-off, and other people's say nothing of the user's machines.
+        every = [each for each in every if len(each.places) > 1]
+        every = [each for each in every if not all(map(_is_published, each.places))]
         shown = every[:MOST_PANELS]
         cells = [cell for each in shown for cell in _frontier_cells(each)]
         what, name = ("Rent", "cost") if outlay == "rent_cost" else ("Energy", "energy")
@@ -158,41 +161,31 @@ class Figures:
                 Series("ideal", ideal, "guide"),
                 Series(name, points, "line and marks", base.is_published),
             ]
-            title = f"{base.labels['model']} on {base.labels['hw']}, {spelled(base, ['framework'])}"
+            title = f"{base.labels['model']} on {user_label(base) or base.labels['hw']}, {spelled(base, ['framework'])}"
             panels.append(Panel(title.rstrip(", ") + _variant(base), "devices", "speed-up", lines))
         caption = f"Speed-up over the smallest size.{_cut(len(shown), len(every), 'series')}"
         cells = [cell for series in shown for cell in series.cells]
         return self._figure("scaling", "Scaling over devices", caption, panels, cells)
 
-    def buy_or_rent(self) -> Figure | None:
-        """Lifetime cost against utilisation, for each machine that has a verdict."""
-        decided = [
-            (c.cell, c.choice) for c in self.study.costs if c.cell and c.choice and c.choice.verdict
-        ]
-        machines = grouped(decided, lambda pair: self.names.machine(pair[0]))
-        panels, cells = [], []
-        for (cell, choice), *_ in machines[:MOST_PANELS]:
-            assert choice.case
-            assert choice.verdict
-            curve, even = crossing_curve(choice.case), choice.verdict.break_even_utilisation
-            top, assumed = max(curve[-1][1:]), choice.case.utilisation * 100
-            series = [
-                Series("buy", [Point(share * 100, own) for share, own, _ in curve], "line"),
-                Series("rent", [Point(share * 100, rent) for share, _, rent in curve], "line"),
-                Series("assumed utilisation", [Point(assumed, 0), Point(assumed, top)], "guide"),
-            ]
-            outcome = "buying never wins" if even is None else f"even at {percent(even, 0)}"
-            title = f"{self.names.machine(cell)}, {cell.labels['model']}: {outcome}"
-            years = value_text("years", choice.case.years)
-            panels.append(
-                Panel(title, "utilisation (%)", f"cost over {years} ({cell.currency})", series)
+    def spending(self) -> Figure | None:
+        """What the leading options have cost so far, year by year."""
+        decision, series = self.study.decision, []
+        for option in decision.ranked[:LEADING]:
+            outcome, years = option.outcome, decision.years
+            points = [Point(0, outcome.spent(0)), Point(years, outcome.spent(1))]
+            points.append(Point(years, outcome.cost, y_interval=option.cost.interval))
+            name = capitalised(option_name(option, self.names))
+            series.append(
+                Series(name, points, "line", False, self._key(option.machines[-1].cells[0]))
             )
-            cells.append(cell)
+        panel = Panel("", "years", f"spent so far ({decision.exchange.currency})", series)
         caption = (
-            "The cost of the same work, bought or rented; the lower line wins. Each machine is shown "
-            f"at the power of its first workload.{_cut(len(panels), len(machines), 'machines')}"
+            "The lowest line at the end is the cheapest. A purchase is paid at the start, and any "
+            "resale comes back at the end. Bars are 95% intervals."
         )
-        return self._figure("buy-or-rent", "Buying against renting", caption, panels, cells)
+        cells = [cell for o in decision.ranked[:LEADING] for m in o.machines for cell in m.cells]
+        title = "Cost over the years"
+        return self._figure("spending", title, caption, [panel] if series else [], cells)
 
     def _key(self, cell: Cell) -> str:
         return self.names.value(cell)
@@ -214,6 +207,10 @@ def _frontier_cells(frontier: Frontier) -> list[Cell]:
     efficient = {place.cost for place in frontier.efficient}
     places = sorted(frontier.places, key=lambda place: place.cost not in efficient)
     return [place.cost.cell for place in places[:_MOST_PLACES] if place.cost.cell]
+
+
+def _is_published(place: Place) -> bool:
+    return bool(place.cost.cell and place.cost.cell.is_published)
 
 
 def _point(x: Estimate, y: Estimate) -> Point:

@@ -21,7 +21,10 @@ _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#
 _SHAPES = "osD^vPX"
 _DASHES = ("-", ":", "-.")
 _GUIDE = "#8a939e"
-_WIDTH_IN = 10.5
+# At these widths the text is 7.5 points on A4, and 11 pixels on a phone.
+_WIDE_IN, _NARROW_IN = 8.6, 3.9
+_PANEL_IN = 2.5
+_CHARS_PER_IN = 13.5
 _NAME_WIDTH = 62
 _STYLE: Any = {
     "text.parse_math": False,  # a label may hold dollar signs
@@ -31,7 +34,7 @@ _STYLE: Any = {
     "font.family": "sans-serif",
     "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
     "font.size": 9,
-    "axes.titlesize": 9.5,
+    "axes.titlesize": 9,
     "axes.titleweight": "bold",
     "axes.titlelocation": "left",
     "axes.spines.top": False,
@@ -50,46 +53,50 @@ class Painter:
     def __init__(self) -> None:
         self._keys: dict[str, int] = {}
         self._kin: dict[int, dict[str, int]] = {}
-        self._canvases: dict[str, Canvas] = {}
+        self._canvases: dict[tuple[str, bool], Canvas] = {}
 
-    def svg(self, figure: Figure) -> str:
-        text = self._save(figure, "svg", dict.fromkeys(("Date", "Creator", "Type", "Format")))
+    def svg(self, figure: Figure, *, is_narrow: bool = False) -> str:
+        """The narrow layout is for a phone: it stacks the panels, so that its text stays large."""
+        metadata = dict.fromkeys(("Date", "Creator", "Type", "Format"))
+        text = self._save(figure, is_narrow, "svg", metadata)
         return text[text.index(b"<svg") :].decode()
 
     def png(self, figure: Figure) -> bytes:
-        return self._save(figure, "png", {"Software": None})
+        """In the wide layout."""
+        return self._save(figure, False, "png", {"Software": None})
 
-    def _save(self, figure: Figure, kind: str, metadata: dict[str, None]) -> bytes:
+    def _save(self, figure: Figure, is_narrow: bool, kind: str, metadata: dict[str, None]) -> bytes:
         with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing|constrained_layout not applied")
-            if figure.name not in self._canvases:
-                self._canvases[figure.name] = self._draw(figure)
-            canvas, file = self._canvases[figure.name], io.BytesIO()
+            if (key := (figure.name, is_narrow)) not in self._canvases:
+                self._canvases[key] = self._draw(figure, is_narrow)
+            canvas, file = self._canvases[key], io.BytesIO()
             canvas.savefig(file, format=kind, dpi=130, metadata=metadata)
             canvas.set_layout_engine("none")  # laying out is the slow part, and is done
         return file.getvalue()
 
-    def _draw(self, figure: Figure) -> Canvas:
+    def _draw(self, figure: Figure, is_narrow: bool) -> Canvas:
         self._kin.clear()
-        panels, names = figure.panels, figure.panels[0].y_names
-        columns = len(panels) if names else 3 if len(panels) in (3, 5, 6) else min(2, len(panels))
+        panels, width_in = figure.panels, _NARROW_IN if is_narrow else _WIDE_IN
+        chars = int(width_in * _CHARS_PER_IN)
+        names = [_short(name, max(18, int(chars * 0.4))) for name in panels[0].y_names]
+        columns = 1 if is_narrow else 2 if len(panels) == 4 else min(3, len(panels))
         rows = math.ceil(len(panels) / columns)
         named = {series.name: series for panel in panels for series in panel.series if series.name}
-        labels = [_short(name) for name in named]
-        widest = min(_NAME_WIDTH, max(map(len, labels), default=0))
-        legend_columns = max(1, min(len(named), 145 // (10 + widest)))
+        labels = [_short(name, min(_NAME_WIDTH, chars - 8)) for name in named]
+        widest = max((len(line) for label in labels for line in label.splitlines()), default=0)
+        legend_columns = max(1, min(len(named), chars // (7 + widest)))
         legend_lines = sum(1 + label.count("\n") for label in labels)
-        row_in = 0.36 if any("\n" in _short(name) for name in names) else 0.27
-        height_in = 1.2 + row_in * len(names) if names else 3.2 * rows
-        height_in += 0.22 * math.ceil(legend_lines / legend_columns)
-        canvas = Canvas(
-            (_WIDTH_IN, height_in), layout=ConstrainedLayoutEngine(w_pad=0.08, h_pad=0.08)
-        )
+        name_lines = max((1 + name.count("\n") for name in names), default=0)
+        panel_in = 0.9 + (0.07 + 0.15 * name_lines) * len(names) if names else _PANEL_IN
+        height_in = panel_in * rows + 0.22 * math.ceil(legend_lines / legend_columns)
+        canvas = Canvas((width_in, height_in), layout=ConstrainedLayoutEngine(w_pad=0.06, h_pad=0.06))
         for number, panel in enumerate(panels):
             axes = canvas.add_subplot(rows, columns, number + 1)
             for series in panel.series:
                 self._plot(axes, series)
-            _frame(axes, panel, 130 // columns if not names else 80 // columns, is_first=not number)
+            shown = names if number % columns == 0 else [""] * len(names)
+            _frame(axes, panel, int(chars * (0.6 if names else 0.9)) // columns, shown)
         if named:
             handles = [Line2D([], [], **self._look(series)) for series in named.values()]
             canvas.legend(handles, labels, loc="outside lower center", ncols=legend_columns)
@@ -127,17 +134,14 @@ class Painter:
         axes.plot([point.x for point in points], [point.y for point in points], **look)
 
 
-def _short(name: str) -> str:
-    """Two lines at most. The end is kept, since it says what is published or estimated."""
-    name = printable(name)
-    if len(name) > 2 * _NAME_WIDTH:
-        name = f"{name[: _NAME_WIDTH - 1]}\u2026{name[-_NAME_WIDTH:]}"
-    lines = textwrap.wrap(name, _NAME_WIDTH)
-    return "\n".join(lines if len(lines) < 3 else (name[:_NAME_WIDTH], name[_NAME_WIDTH:]))
+def _short(name: str, width: int) -> str:
+    """Three lines at most. The end is kept, since it says what is published or estimated."""
+    lines = textwrap.wrap(printable(name), width)
+    return "\n".join(lines if len(lines) <= 3 else (lines[0], lines[1] + "\u2026", lines[-1]))
 
 
-def _frame(axes: Any, panel: Panel, width: int, *, is_first: bool) -> None:
-    axes.set_title(textwrap.fill(printable(panel.title), int(width * 0.8), max_lines=3))
+def _frame(axes: Any, panel: Panel, width: int, y_names: Sequence[str]) -> None:
+    axes.set_title(textwrap.fill(printable(panel.title), int(width * 0.85), max_lines=3))
     axes.set_xlabel(textwrap.fill(printable(panel.x_label), width))
     axes.set_ylabel(printable(panel.y_label))
     points = [point for series in panel.series for point in series.points]
@@ -145,9 +149,8 @@ def _frame(axes: Any, panel: Panel, width: int, *, is_first: bool) -> None:
     ys = [y for point in points for y in (point.y, *(point.y_interval or ()))]
     _scale(axes.xaxis, axes.set_xscale, axes.set_xlim, xs, panel.log_x)
     if panel.y_names:
-        labels = [_short(name) for name in panel.y_names]
-        axes.set_yticks(range(len(labels)), labels if is_first else [""] * len(labels))
-        axes.set_ylim(len(labels) - 0.5, -0.5)
+        axes.set_yticks(range(len(y_names)), y_names)
+        axes.set_ylim(len(y_names) - 0.5, -0.5)
         axes.tick_params(axis="y", length=0)
     else:
         _scale(axes.yaxis, axes.set_yscale, axes.set_ylim, ys, panel.log_y)
@@ -160,11 +163,11 @@ def _scale(axis: Any, set_scale: Any, set_limits: Any, values: Sequence[float], 
         set_scale("log")
         padding = max(1.25, (high / low) ** 0.06)
         set_limits(low / padding, high * padding)
-        steps = (1,) if high > 100 * low else (1, 2, 5) if high > 8 * low else (1, 1.5, 2, 3, 5, 7)
+        steps = (1,) if high > 100 * low else (1, 2, 5) if high > 3 * low else (1, 1.5, 2, 3, 5, 7)
         axis.set_major_locator(LogLocator(subs=steps))
         axis.set_minor_formatter(NullFormatter())
         axis.set_ticks([], minor=True)
     else:
         set_limits(min(0, low), high * 1.08 or 1)
-        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     axis.set_major_formatter(FuncFormatter(lambda v, _: f"{v:,.0f}" if v >= 1000 else f"{v:g}"))

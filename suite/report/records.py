@@ -21,7 +21,7 @@ from suite.report.tables.crossing import conclusion
 
 Record = dict[str, Any]
 COST_FORMAT = 1
-_WORKS = ("training", "million_samples", "projection")
+_WORKS = ("training", "million_samples", "million_tokens", "projection")
 
 
 def estimate_fields(name: str, estimate: Estimate | None) -> Record:
@@ -303,10 +303,13 @@ def cost_json(cost: Cost) -> Record:
     }
 
 
-def costs_json(costs: Sequence[Cost], job: Job | None, rented: str | None) -> Record:
+def costs_json(
+    costs: Sequence[Cost], job: Job | None, rented: str | None, decision: Record | None
+) -> Record:
     """What `suite cost --json` prints."""
     return {
         "format": COST_FORMAT,
+        "decision": decision,
         "projected_job": job and asdict(job),
         "rented_instead": rented,
         "costs": [cost_json(cost) for cost in costs],

@@ -18,7 +18,7 @@ def repeats_table(results: Sequence[Result]) -> str:
     rows = [
         wording.label_columns(cell, labels)
         | wording.speed_columns(cell)
-        | {"not ranked": cell.failure, "notes": ", ".join(wording.remarks(cell))}
+        | {"not ranked": wording.plain(cell.failure or ""), "notes": wording.remarks(cell)}
         for cell in cells
     ]
     notes = [wording.INTERVALS, _TRIMMED * any(len(cell.attempts) > 2 for cell in cells)]

@@ -4,16 +4,18 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
-from suite.analysis.axes import LABELS, text_of
+from suite.analysis.axes import LABELS, label_words, text_of
 from suite.analysis.cells import TIMES, Cell
 from suite.analysis.statistics import Estimate
 from suite.core.metrics import ENERGY, FIGURES, RENT
-from suite.core.money import money_text
+from suite.core.money import USD, money_text
 from suite.core.units import duration, number
-from suite.core.warnings import WARNINGS, Effect
-from suite.report.document import Quantity, Row
+from suite.core.warnings import WARNINGS, Effect, warning_kind
+from suite.cost.assumptions import ASSUMPTIONS
+from suite.report.document import Quantity, Remarks, Row, remarks_of
 
 INTERVALS = "In brackets: 95% intervals over separate trials. Without one, the spread is unknown."
+_OF_ENERGY = ("energy_", "wall_log_")
 _HEADLINE = (
     *("model", "dataset", "protocol", "hw", "devices", "framework", "precision", "batch_size"),
     *("algorithm", "target"),
@@ -58,47 +60,93 @@ def figure(cell: Cell, metric: str, *, is_labelled: bool = True) -> Quantity | N
 
 def speed_columns(cell: Cell) -> Row:
     """Its runs, its rate, its time, and how many seeds reached the target."""
-    is_own, basis = not cell.is_published, cell.time_basis or TIMES[0]
+    is_measured, basis = not cell.is_published, cell.time_basis or TIMES[0]
     return {
-        "runs": len(cell.ranked) if is_own else None,
+        "runs": len(cell.ranked) if is_measured else None,
+        "tokens/s": figure(cell, "tokens_per_s"),
         "samples/s": figure(cell, "throughput"),
         "time to target": quantity(cell.time, duration, TIME_KINDS[basis])
         or "no figure" * bool(cell.attempts),
         "reached": f"{cell.reached} of {len(cell.attempts)} reached"
-        * bool(is_own and cell.attempts),
+        * bool(is_measured and cell.attempts),
     }
 
 
-def remarks(cell: Cell) -> list[str]:
-    """What a reader must see beside the cell's figures."""
+def value_text(name: str, value: float, currency: str = USD) -> str:
+    """An assumption's value, in its unit."""
+    unit = ASSUMPTIONS[name].unit
+    if unit == "money":
+        return money_text(value, currency)
+    if unit == "s":
+        return duration(value)
+    if unit == "share":
+        return percent(value).replace(".0%", "%")
+    digits = number(value).rstrip("0").rstrip(".") if "." in number(value) else number(value)
+    if unit == "years" and digits == "1":
+        return "1 year"
+    return f"{digits}x" if unit == "x" else f"{digits} {unit}".strip()
+
+
+def plain(cause: str) -> str:
+    """A verdict or a cause of exclusion, with words for the one code that may be in it."""
+    return cause.replace("contended", "disturbed by other work")
+
+
+def facts(cell: Cell) -> list[str]:
+    """What a reader must see beside the cell's figures, apart from its warnings."""
     found = [f"published: {cell.first.origin}"] if cell.is_published else []
-    if cell.ranked or len(cell.results) > 1:
-        found += [f"{n} {cause}" for cause, n in Counter(e.cause for e in cell.left_out).items()]
+    if cell.ranked:
+        causes = Counter(each.cause for each in cell.left_out)
+        found += [f"{n} more not ranked: {plain(cause)}" for cause, n in causes.items()]
     if any(len(runs) > 1 for runs in cell.attempts):
         found.append("runs of one seed count once for time")
     if len(cell.energy_scopes) > 1:
         found.append("energy scopes mixed")
-    return found + [code for code in cell.warnings if code != cell.failure]
+    return found
+
+
+def sentences(codes: Iterable[str], *, of_energy: bool = False) -> list[str]:
+    """Those about energy, or the others: neither kind bears on the other's figures."""
+    kept = (code for code in codes if code.startswith(_OF_ENERGY) == of_energy)
+    return [warning_kind(code).sentence for code in kept]
+
+
+def remarks(cell: Cell) -> Remarks:
+    """Its facts and the warnings on its speed, in words."""
+    return remarks_of(*facts(cell), *sentences(cell.warnings if cell.ranked else ()))
 
 
 def named_warnings(cells: Sequence[Cell]) -> dict[str, list[Cell]]:
     """The warnings that a verdict on these cells must name, each with the cells that have it."""
     codes = (code for code, kind in WARNINGS.items() if kind.effect is Effect.NAMED)
     ran = [(cell, cell.warnings) for cell in cells if cell.ranked]
-    found = {code: [cell for cell, own in ran if code in own] for code in codes}
-    return {code: flagged for code, flagged in found.items() if flagged}
+    by_code = {code: [cell for cell, found in ran if code in found] for code in codes}
+    return {code: flagged for code, flagged in by_code.items() if flagged}
 
 
 def with_warnings(
     verdict: str, cells: Sequence[Cell], name: Callable[[Cell], str] | None = None
 ) -> str:
     """A verdict gets quoted alone, so its own sentence carries the warnings on the runs behind it."""
+    clauses = warning_clauses(cells, name)
+    return f"{verdict.removesuffix('.')}; but {'; '.join(clauses)}." if clauses else verdict
+
+
+def warning_clauses(cells: Sequence[Cell], name: Callable[[Cell], str] | None = None) -> list[str]:
+    """Each warning that a verdict must name, with where it arose unless that is everywhere."""
     clauses = []
     for code, flagged in named_warnings(cells).items():
-        where = f"on {listed(list(dict.fromkeys(map(name, flagged))))} " if name else ""
+        places = list(dict.fromkeys(map(name, flagged))) if name else []
+        is_local = name and set(places) != set(map(name, cells))
         sentence = WARNINGS[code].sentence
-        clauses.append(f"{where}{sentence[0].lower()}{sentence[1:-1]} ({code})")
-    return f"{verdict.removesuffix('.')}; but {'; '.join(clauses)}." if clauses else verdict
+        where = f"on {listed(places)} " if is_local else ""
+        clauses.append(f"{where}{sentence[0].lower()}{sentence[1:-1]}")
+    return clauses
+
+
+def capitalised(text: str) -> str:
+    """Only the first letter changes."""
+    return text[:1].upper() + text[1:]
 
 
 def joined(*parts: object) -> str:
@@ -106,11 +154,11 @@ def joined(*parts: object) -> str:
     return "; ".join(str(part) for part in parts if part)
 
 
-def listed(words: list[str], most: int = 5) -> str:
+def listed(words: list[str], most: int = 5, word: str = "and") -> str:
     """As in 'a, b and c'."""
     if len(words) > most:
         words = [*words[: most - 1], f"{len(words) - most + 1} more"]
-    return " and ".join(filter(None, (", ".join(words[:-1]), words[-1])))
+    return f" {word} ".join(filter(None, (", ".join(words[:-1]), words[-1])))
 
 
 def telling_labels(cells: Sequence[Cell], first: Iterable[str] = ()) -> list[str]:
@@ -135,15 +183,16 @@ def telling_labels(cells: Sequence[Cell], first: Iterable[str] = ()) -> list[str
 
 
 def label_columns(cell: Cell, names: Iterable[str]) -> Row:
-    """A column for each of these labels, spelled as a filter."""
-    return {n: None if cell.labels[n] is None else text_of(cell.labels[n]) for n in names}
+    """A column for each of these labels."""
+    values = {label_words(name): cell.labels[name] for name in names}
+    return {name: None if value is None else text_of(value) for name, value in values.items()}
 
 
 def shared_labels(cells: Sequence[Cell], apart_from: Iterable[str] = ()) -> str:
-    """The main labels on which the cells agree, spelled as filters."""
+    """The main labels on which the cells agree, as in 'model resnet50, batch size 128'."""
     words = []
     for name in (name for name in _HEADLINE if name not in apart_from):
         values = {c.labels[name] for c in cells if c.ranked or c.labels[name] is not None}
         if len(values) == 1 and None not in values and (name, *values) != ("devices", 1):
-            words.append(f"{name}={text_of(values.pop())}")
-    return " ".join(words)
+            words.append(f"{label_words(name)} {text_of(values.pop())}")
+    return ", ".join(words)

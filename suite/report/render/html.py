@@ -5,10 +5,11 @@ from pathlib import Path
 from suite.report.formats import Report
 
 ENDINGS = ("html", "htm")
+IS_FILE = True
 
 
 def render(report: Report, _path: Path | None) -> str:
-    """Figures are inline SVG."""
+    """Figures are inline SVG, each in a wide and in a narrow layout."""
     import jinja2
 
     environment = jinja2.Environment(
@@ -18,5 +19,6 @@ def render(report: Report, _path: Path | None) -> str:
         undefined=jinja2.StrictUndefined,
     )
     return environment.get_template("report.html").render(
-        document=report.document, svg=lambda figure: report.painter.svg(figure)
+        document=report.document,
+        svg=lambda figure, is_narrow: report.painter.svg(figure, is_narrow=is_narrow),
     )

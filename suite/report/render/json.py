@@ -4,7 +4,9 @@ import json
 from pathlib import Path
 
 from suite.report import records
+from suite.report.decision_records import decision_json
 from suite.report.formats import Report
+from suite.report.names import Names
 from suite.report.tables.reference import reference_records
 
 ENDINGS = ("json",)
@@ -18,6 +20,8 @@ def render(report: Report, _path: Path | None) -> str:
         "format": REPORT_FORMAT,
         "command": report.command,
         "recommendation": document.recommendation,
+        "explanation": document.explanation,
+        "decision": decision_json(study.decision, Names(study.comparison.cells)),
         "findings": document.findings,
         "caveats": document.caveats,
         **records.comparison_json(study.comparison, study.scoreboards),

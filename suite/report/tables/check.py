@@ -3,7 +3,7 @@
 from suite.analysis.cells import Cell
 from suite.analysis.regression import FAILING, CellCheck, Check
 from suite.report import wording
-from suite.report.document import Block, Quantity, Row, Table, listing
+from suite.report.document import Block, Quantity, Row, Table, listing, remarks_of
 from suite.report.tables.footnotes import run_notes
 
 
@@ -14,8 +14,13 @@ def check_blocks(check: Check) -> list[Block]:
     labels = wording.telling_labels(references, ["model", "hw"])
     rows = [wording.label_columns(f.reference, labels) | _columns(f) for f in check.findings]
     causes = [
-        (" ".join(str(row[name]) for name in labels if row[name]), finding.cause)
-        for row, finding in zip(rows, check.findings, strict=True)
+        (
+            " ".join(
+                map(str, filter(None, wording.label_columns(finding.reference, labels).values()))
+            ),
+            wording.plain(finding.cause),
+        )
+        for finding in check.findings
         if finding.cause
     ]
     return [
@@ -27,6 +32,8 @@ def check_blocks(check: Check) -> list[Block]:
 
 
 def _figure(cell: Cell | None, metric: str | None) -> Quantity | None:
+    if cell and metric in (None, "throughput") and "tokens_per_s" in cell.figures:
+        metric = "tokens_per_s"
     return wording.figure(cell, metric or "throughput", is_labelled=False) if cell else None
 
 
@@ -36,7 +43,8 @@ def _columns(finding: CellCheck) -> Row:
         ours, theirs = (cell.labels["device_name"] for cell in (candidate, finding.reference))
         if ours and theirs and ours != theirs:
             notes.append(f"device differs: {ours}, not {theirs}")
-        notes += wording.remarks(candidate)
+        notes += wording.remarks(candidate).lines
+    flagged = wording.sentences(finding.reference.warnings)
     return {
         "checked system": candidate.labels["system"] if candidate else None,
         "runs": f"{len(candidate.ranked) if candidate else 0} against {len(finding.reference.ranked)}",
@@ -44,7 +52,7 @@ def _columns(finding: CellCheck) -> Row:
         "now": _figure(candidate, finding.metric),
         "speed": wording.times(finding.speedup),
         "outcome": finding.outcome,
-        "notes": ", ".join(notes + [f"reference: {code}" for code in finding.reference.warnings]),
+        "notes": remarks_of(*notes, *(f"In the reference: {line}" for line in flagged)),
     }
 
 

@@ -4,50 +4,65 @@ from collections.abc import Sequence
 
 from suite.analysis.axes import grouped
 from suite.analysis.cells import Cell
-from suite.core.money import USD, money_text, public_name
-from suite.core.units import duration, energy, number, percent
+from suite.core.money import money_text
+from suite.core.units import duration, energy
 from suite.cost.assumptions import ASSUMPTIONS
 from suite.cost.costs import Bill, BuyOrRent, Cost, Job
+from suite.cost.decision import Decision
 from suite.cost.ownership import Flip
 from suite.report import wording
-from suite.report.document import Block, Row, Table, listing
+from suite.report.advice import left_out
+from suite.report.caveats import cost_caveats
+from suite.report.document import Block, Bullets, Remarks, Row, Table, listing, remarks_of
 from suite.report.names import Names
+from suite.report.tables.assumptions import assumptions_table
 from suite.report.tables.footnotes import run_notes
+from suite.report.tables.options import options_table
+from suite.report.verdict import cost_explanation, cost_findings, cost_sentence
+from suite.report.wording import value_text
 
 _BILL_NOTE = (
-    "In brackets: 95% intervals. Start-up and compilation are not billed here. An indicative figure "
-    "rests on a default price or an assumed power. Stated energy is the busy power times the time."
+    "In brackets: 95% intervals. Start-up and compilation are not billed here. Owned is at the "
+    "assumed utilisation. An indicative figure rests on a default price or an assumed power. Stated "
+    "energy is the busy power times the time."
 )
 
 
-def cost_blocks(costs: Sequence[Cost], job: Job | None, rented: str | None) -> list[Block]:
-    """What `suite cost` shows."""
+def cost_blocks(
+    costs: Sequence[Cost], job: Job | None, rented: str | None, decision: Decision | None = None
+) -> list[Block]:
+    """What `suite cost` shows: the answer first, and then the figures behind it."""
     by_model = grouped(costs, lambda cost: cost.cell and cost.cell.labels["model"])
     costs = [cost for same in by_model for cost in same]
     cells = [cost.cell for cost in costs if cost.cell]
-    names = Names(cells, "system" if rented else "hw")
-    priced = [cost for cost in costs if cost.choice]
+    names = cost_names(costs, decision)
+    if not cells:
+        return [*_one_choice(costs[0]), assumptions_table(costs, None, names)]
     return [
+        *(_decision_blocks(decision, cells, names) if decision else []),
         f"Every rented figure is for the same work on {rented}." * bool(rented),
         *bill_tables(costs, names),
         *([_projection(costs, names, job)] if job else []),
-        *(_one_choice(priced[0]) if len(priced) == 1 else choice_blocks(costs, names)),
-        assumptions_table(costs, names),
-        *run_notes(cells),
+        break_even_table(costs, names, rented),
+        assumptions_table(costs, decision, names),
+        *run_notes(cells, names),
     ]
 
 
-def value_text(name: str, value: float, currency: str = USD) -> str:
-    """An assumption's value, in its unit."""
-    unit = ASSUMPTIONS[name].unit
-    if unit == "money":
-        return money_text(value, currency)
-    if unit == "s":
-        return duration(value)
-    if unit == "share":
-        return percent(value).replace(".0%", "%")
-    digits = number(value).rstrip("0").rstrip(".") if "." in number(value) else number(value)
-    return f"{digits}x" if unit == "x" else f"{digits} {unit}".strip()
+def cost_names(costs: Sequence[Cost], decision: Decision | None) -> Names:
+    """For the machines that are priced, and for one that is only rented instead."""
+    cells = [cost.cell for cost in costs if cost.cell]
+    return Names([*cells, *(decision.field.cells if decision else ())])
+
+
+def _decision_blocks(decision: Decision, cells: Sequence[Cell], names: Names) -> list[Block]:
+    absent = left_out(decision.field, cells, names.machine)
+    return [
+        cost_sentence(decision, names),
+        cost_explanation(decision, names),
+        Bullets([*cost_findings(decision, names), *absent, *cost_caveats(decision, names)]),
+        options_table("Ways to get the work done", decision, decision.options, names),
+    ]
 
 
 def verdict_sentence(cost: Cost) -> str:
@@ -71,11 +86,11 @@ def _verdict(choice: BuyOrRent) -> str:
     return f"Buy: it {even}, and at the assumed {at} pays back in month {verdict.payback_month}."
 
 
-def _needs(choice: BuyOrRent, currency: str | None = None) -> str:
+def _needs(choice: BuyOrRent) -> str:
     wanted = ", ".join(
         "a like-for-like run on the rented machine"
         if name == "rented_speed"
-        else f"the {ASSUMPTIONS[name].label} ({public_name(name, currency) if currency else ASSUMPTIONS[name].flag})"
+        else f"the {ASSUMPTIONS[name].label} ({ASSUMPTIONS[name].flag})"
         for name in choice.missing
     )
     why = "a rented hour includes the server; " if "host_cost" in choice.missing else ""
@@ -90,15 +105,27 @@ def _flip(flip: Flip, currency: str) -> str:
     return f"{ASSUMPTIONS[flip.assumption].label} {side} {value_text(flip.assumption, flip.flips_at, currency)}"
 
 
-def cell_notes(cell: Cell) -> str:
-    """All that qualifies a cell's figures, for a table with one column of notes."""
-    return cell.failure or wording.joined(
+def _qualifications(cell: Cell) -> list[object]:
+    return [
         cell.miss,
         cell.reached < len(cell.attempts) and f"{cell.reached} of {len(cell.attempts)} reached it",
         not cell.is_published and cell.speed and not cell.speed.interval and "spread unknown",
         (kind := wording.TIME_KINDS.get(cell.time_basis or "")) and f"time {kind}",
-        *wording.remarks(cell),
+    ]
+
+
+def cell_notes(cell: Cell) -> str:
+    """All that qualifies a cell's figures, for programs: each warning goes by its code."""
+    return cell.failure or wording.joined(
+        *_qualifications(cell), *wording.facts(cell), *cell.warnings
     )
+
+
+def cost_remarks(cell: Cell) -> Remarks:
+    """The same, in words."""
+    if cell.failure:
+        return remarks_of(wording.plain(cell.failure))
+    return remarks_of(*_qualifications(cell), *wording.remarks(cell).lines)
 
 
 def _bill(bill: Bill | None, cost: Cost) -> Row:
@@ -119,29 +146,40 @@ def _bill(bill: Bill | None, cost: Cost) -> Row:
 
 
 def bill_tables(costs: Sequence[Cost], names: Names) -> list[Table]:
-    """Per finished training; per million samples where no target was trained for."""
-    trained: list[Row] = []
-    rated: list[Row] = []
-    has_targets = any(cost.cell.attempts for cost in costs if cost.cell)
+    """Per finished training; per million tokens or samples where no target was trained for."""
+    rows: dict[str, list[Row]] = {
+        "finished training": [],
+        "million tokens": [],
+        "million samples": [],
+    }
+    kinds = {cost: _kind(cost) for cost in costs if cost.cell and cost.cell.ranked}
+    usual = next((kind for kind in rows if kind in kinds.values()), "million samples")
     for cost in costs:
         if cell := cost.cell:
-            is_training = bool(cell.attempts) or (has_targets and not cell.ranked)
-            (trained if is_training else rated).append(
+            kind = kinds.get(cost, usual)
+            bills = (cost.training, cost.million_tokens, cost.million_samples)
+            rent = cost.hourly and money_text(cost.hourly.cost_per_hour, cost.currency)
+            rows[kind].append(
                 {
                     **names.columns(cell),
                     "runs": None if cell.is_published else len(cell.ranked),
-                    "rent an hour": money_text(cost.hourly.cost_per_hour, cost.currency)
-                    if cost.hourly
-                    else "no price",
-                    **_bill(cost.training if is_training else cost.million_samples, cost),
-                    "notes": cell_notes(cell),
+                    "rent an hour": rent or "no price",
+                    **_bill(bills[list(rows).index(kind)], cost),
+                    "notes": cost_remarks(cell),
                 }
             )
-    why = "These runs have no cost per training: that needs protocol=full and a target."
-    return [
-        Table("Cost per finished training", trained, [_BILL_NOTE]),
-        Table("Cost per million samples", rated, [why, _BILL_NOTE]),
-    ]
+    return [Table(f"Cost per {kind}", found, [_BILL_NOTE]) for kind, found in rows.items()]
+
+
+def has_money(cost: Cost) -> bool:
+    """Whether renting or owning its machine has a price."""
+    return bool(cost.hourly or (cost.choice and cost.choice.own_cost_per_busy_hour))
+
+
+def _kind(cost: Cost) -> str:
+    if cost.cell and cost.cell.attempts:
+        return "finished training"
+    return "million tokens" if cost.million_tokens else "million samples"
 
 
 def _projection(costs: Sequence[Cost], names: Names, job: Job) -> Table:
@@ -149,9 +187,9 @@ def _projection(costs: Sequence[Cost], names: Names, job: Job) -> Table:
         names.columns(cell)
         | _bill(cost.projection, cost)
         | {
-            "notes": cell_notes(cell)
+            "notes": cost_remarks(cell)
             if cost.projection or cell.failure
-            else f"no rate in {job.unit}"
+            else remarks_of(f"no rate in {job.unit}")
         }
         for cost in costs
         if (cell := cost.cell)
@@ -163,42 +201,26 @@ def _projection(costs: Sequence[Cost], names: Names, job: Job) -> Table:
     return Table(f"Projection for {job.amount:,.0f} {job.unit}", rows, [note])
 
 
-def choice_blocks(costs: Sequence[Cost], names: Names) -> list[Block]:
-    """The verdict for each cell that has one, and then what the other machines lack."""
+def break_even_table(costs: Sequence[Cost], names: Names, rented: str | None = None) -> Table:
+    """How busy one bought machine must be to beat renting. It chooses nothing: the options do."""
     rows: list[Row] = []
-    lacking: dict[str, dict[str, None]] = {}
     for cost in costs:
-        if not ((cell := cost.cell) and (choice := cost.choice)):
-            continue
-        if verdict := choice.verdict:
-            share, busy_kw = verdict.break_even_utilisation, choice.settings["busy_kw"].value
+        if (cell := cost.cell) and cost.choice and (verdict := cost.choice.verdict):
+            share, month = verdict.break_even_utilisation, verdict.payback_month
             rows.append(
                 {
                     **names.columns(cell),
-                    "cheaper": verdict.cheaper,
                     "breaks even at": "never"
                     if share is None
-                    else f"{value_text('utilisation', share)} use",
-                    "pays back in": f"month {verdict.payback_month}"
-                    if verdict.payback_month
-                    else "never",
-                    "owned, per busy hour": money_text(
-                        verdict.own_cost_per_busy_hour, cost.currency
-                    ),
-                    "rented, same work": money_text(verdict.rent_cost_per_busy_hour, cost.currency),
-                    "busy power": f"{value_text('busy_kw', busy_kw)}, {cost.energy_label}",
-                    "flips first": _flip(verdict.flips[0], cost.currency)
-                    if verdict.flips
-                    else None,
-                    "warnings": ", ".join(cell.warnings),
+                    else f"{value_text('utilisation', share)} utilisation",
+                    "pays back in": f"month {month}" if month else "never",
+                    "a busy hour, owned": money_text(verdict.own_cost_per_busy_hour, cost.currency),
+                    "the same, rented": money_text(verdict.rent_cost_per_busy_hour, cost.currency),
                 }
             )
-        elif not cell.is_published:
-            lacking.setdefault(_needs(choice, cost.currency), {})[names.machine(cell)] = None
-    lines = [f"No verdict for {', '.join(named)}: {why}." for why, named in lacking.items()]
-    wants_quote = any(set(c.choice.missing) - {"rented_speed"} for c in costs if c.choice)
-    advice = "A quote in a --prices file gives such figures." * bool(lines and wants_quote)
-    return [Table("Buy or rent", rows), *lines, advice]
+    title = f"One bought machine against renting {rented or 'the same kind'}"
+    note = "The payback and the owned hour are at the assumed utilisation."
+    return Table(title, rows, [note], keeps_columns=True)
 
 
 def _one_choice(cost: Cost) -> list[Block]:
@@ -226,31 +248,3 @@ def _one_choice(cost: Cost) -> list[Block]:
         listing(verdict_sentence(cost), ("side", "cost"), sides),
         Table("The verdict flips with any one of", flips),
     ]
-
-
-def assumptions_table(costs: Sequence[Cost], names: Names) -> Table:
-    """One row for each value and source, with the machines that share it."""
-    uses = [
-        (name, setting, names.machine(cost.cell) if cost.cell else "")
-        for name in ASSUMPTIONS
-        for cost in costs
-        if cost.choice and (setting := cost.choice.settings.get(name))
-    ]
-    everyone = {machine for *_, machine in uses}
-    users: dict[tuple[str, str, str], list[str]] = {}
-    for same in grouped(uses, lambda use: (use[0], use[1].source, use[2])):
-        (name, setting, machine), values = same[0], [use[1].value for use in same]
-        span = " to ".join(
-            dict.fromkeys(value_text(name, end(values), costs[0].currency) for end in (min, max))
-        )
-        users.setdefault((ASSUMPTIONS[name].label, span, setting.source), []).append(machine)
-    rows: list[Row] = [
-        {
-            "assumption": label,
-            "for": ("all" if set(who) == everyone else ", ".join(who)) * (len(everyone) > 1),
-            "value": span,
-            "source": source,
-        }
-        for (label, span, source), who in users.items()
-    ]
-    return Table("Assumptions", rows)

@@ -8,7 +8,7 @@ from suite.analysis.crossing import Crossing, Duel, Point
 from suite.analysis.evidence import DOES_NOT_FIT
 from suite.core.units import number
 from suite.report import wording
-from suite.report.document import Block, Table, Value, listing
+from suite.report.document import Block, Table, Value, listing, remarks_of
 from suite.report.names import Names
 from suite.report.tables.footnotes import price_notes, run_notes
 
@@ -25,7 +25,7 @@ _NONE = (
 )
 _NEEDS = {
     "energy": " It needs measured energy, from meters of one scope.",
-    "cost": " It needs your own usd_per_hour for both, in a --prices file.",
+    "cost": " It needs your own hourly rents for both, in a --prices file.",
 }
 
 
@@ -40,9 +40,9 @@ def break_even_blocks(comparison: Comparison, duels: Sequence[Duel]) -> list[Blo
 
 def _names(duel: Duel) -> tuple[str, str]:
     """Of the rival and of the baseline."""
-    rival, baseline = duel.points[0].rival.labels, duel.points[0].baseline.labels
-    name = "system" if rival["hw"] == baseline["hw"] else "hw"
-    return str(rival[name]), str(baseline[name])
+    rival, baseline = duel.points[0].rival, duel.points[0].baseline
+    name = Names([rival, baseline]).machine
+    return name(rival), name(baseline)
 
 
 def duel_tables(duels: Sequence[Duel], names: Names) -> list[Table]:
@@ -56,8 +56,8 @@ def duel_tables(duels: Sequence[Duel], names: Names) -> list[Table]:
                 **wording.label_columns(point.rival, labels),
                 _ALONG[duel.along]: None if duel.along == "batch_size" else number(point.size),
                 "per": "sample" if point.row.basis == "throughput" else "training",
-                **{measure: _lead(point, measure) for measure in MEASURES},
-                "notes": ", ".join(point.warnings),
+                **{measure: _lead(point, measure, names) for measure in MEASURES},
+                "notes": remarks_of(*wording.sentences(point.warnings)),
             }
             for point in duel.points
         ]
@@ -71,12 +71,12 @@ def duel_tables(duels: Sequence[Duel], names: Names) -> list[Table]:
     return tables
 
 
-def _lead(point: Point, measure: str) -> Value:
+def _lead(point: Point, measure: str, names: Names) -> Value:
     if (lead := point.lead(measure)) is None:
         return None
     if lead.doubt == DOES_NOT_FIT:
         loser = point.rival if point.rival.failure else point.baseline
-        return f"{loser.labels['hw']} {DOES_NOT_FIT}"
+        return f"{names.machine(loser)} {DOES_NOT_FIT}"
     return wording.times(lead.advantage, lead.doubt or "")
 
 

@@ -15,7 +15,7 @@ from suite.report import wording
 from suite.report.document import Row, Table
 from suite.report.names import Names, spelled
 from suite.report.records import Record, estimate_fields
-from suite.report.tables.costs import cell_notes
+from suite.report.tables.costs import cell_notes, cost_remarks
 
 COLUMNS = ("Framework", "Model", "Devices", "Time to Train", "Accuracy", "Throughput", "Batch Size")
 SYSTEM_COLUMNS = ("System", "Device", "Nodes", "CPU", "Memory", "OS", "Driver", "Software")
@@ -124,12 +124,13 @@ def reference_table(study: Study, names: Names) -> Table:
     rows: list[Row] = [
         {
             **_headline(cell),
-            "Throughput": wording.figure(cell, "throughput", is_labelled=False),
+            "Throughput": wording.figure(cell, "tokens_per_s", is_labelled=False)
+            or wording.figure(cell, "throughput", is_labelled=False),
             "System": names.machine(cell),
             "Settings": spelled(
                 cell, ["precision", "dataset", "algorithm"] + ["recipe"] * cell.is_published
             ),
-            "Notes": cell_notes(cell),
+            "Notes": cost_remarks(cell),
         }
         for cost in study.costs
         if (cell := cost.cell)
@@ -138,11 +139,11 @@ def reference_table(study: Study, names: Names) -> Table:
         "Time to Train is the time to the target, unless noted. Throughput and Batch Size are over "
         "all devices."
     )
-    return Table("", rows, [note])
+    return Table("", rows, [note], keeps_columns=True)
 
 
 def systems_table(study: Study, names: Names) -> Table:
     """One row for each configuration that ranked runs found."""
     cells = (cost.cell for cost in study.costs if cost.cell and cost.cell.ranked)
-    rows = ({"Name here": names.machine(cell), **_configuration(cell)} for cell in cells)
+    rows = ({**_configuration(cell), "System": names.machine(cell)} for cell in cells)
     return Table("System configuration", list({str(row): row for row in rows}.values()))

@@ -7,7 +7,7 @@ from suite.analysis.axes import differ_text
 from suite.analysis.scaling import Series, Step
 from suite.core.units import percent
 from suite.report import wording
-from suite.report.document import Block, Row, Table
+from suite.report.document import Block, Row, Table, remarks_of
 
 _MODES = {
     "weak": "weak scaling (the batch per device is fixed)",
@@ -45,12 +45,12 @@ def _table(series: Series) -> Table:
     base, cells = series.base, series.cells
     title = wording.shared_labels(cells, ["batch_size", "devices"])
     if base.is_published and base.labels["recipe"]:
-        title += f" recipe={base.labels['recipe']}"
+        title += f", recipe {base.labels['recipe']}"
     origins = dict.fromkeys(cell.first.origin for cell in cells if cell.is_published)
     mark = "".join(f"; published: {origin}" for origin in origins)
     is_one_system = len({cell.labels["system"] for cell in cells}) == 1
     if is_one_system and base.labels["system"]:
-        title += f" on {base.labels['system']}"
+        title += f", on {base.labels['system']}"
     has_nodes = any((cell.labels["nodes"] or 1) > 1 for cell in cells)
     rows = [
         {
@@ -70,7 +70,7 @@ def _table(series: Series) -> Table:
 def _figures(step: Step) -> Row:
     cell = step.cell
     unlike = step.differences and f"not like for like: {differ_text(step.differences)}"
-    remarks = cell.warnings if cell.is_published else wording.remarks(cell)
+    remarks = wording.sentences(cell.warnings) if cell.is_published else wording.remarks(cell).lines
     return {
         "batch": cell.labels["batch_size"],
         **wording.speed_columns(cell),
@@ -78,7 +78,7 @@ def _figures(step: Step) -> Row:
         "efficiency": wording.quantity(step.efficiency, _whole_percent),
         "time speed-up": wording.times(step.time_speedup),
         "communication": wording.quantity(cell.figures.get("communication_share"), _whole_percent),
-        "notes": wording.joined(cell.failure, unlike, ", ".join(remarks)),
+        "notes": remarks_of(wording.plain(cell.failure or ""), unlike, *remarks),
     }
 
 
