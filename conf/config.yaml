@@ -40,7 +40,10 @@ target: null
 max_time: null
 profile: false
 save: false
-experiment: suite
+experiment: null  # in MLflow: MLFLOW_EXPERIMENT_NAME, or else suite
+run_name: null
+tags: {}
+optimized_metric: null  # what hydra/sweeper=optuna searches for; by default, throughput
 
 resume: false
 checkpoint_every: 10m
@@ -61,3 +64,5 @@ energy:
   country: null
   grid_g_per_kwh: null
   wall_log: null
+  pue: null
+  codecarbon: true  # whether .codecarbon.config and CODECARBON_* apply

@@ -29,6 +29,7 @@ from suite.cost.pricing import load_terms
 from suite.cost.terms import Terms
 from suite.cost.values import currency_in
 from suite.cost.work import Question
+from suite.hooks.reporting import report_quality, report_step
 from suite.outbox.reading import stored_results
 from suite.report import records
 from suite.report.decision_records import decision_json
@@ -43,6 +44,8 @@ __all__ = [
     "compare",
     "cost",
     "decide",
+    "report_quality",
+    "report_step",
     "runs",
     "scaling",
     "scores",

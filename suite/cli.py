@@ -11,9 +11,18 @@ from suite.commands import COMMANDS
 from suite.core import messages, stopping
 from suite.core.errors import Refusal, disk_full_reason, is_disk_full, suggestion
 from suite.core.privacy import forbid_outside_contact
-from suite.core.text import printable
+from suite.core.text import doing, printable
 
 _MODULES = {"list": "list_", "import": "import_"}
+# What a command says if it has been silent for some seconds. The others read the store.
+_DOING = {
+    **dict.fromkeys(("train", "measure", "prepare", "list_"), "Checking the request"),
+    "plan": "Loading PyTorch, and tracing a training step",
+    "doctor": "Checking the machine, and loading each framework",
+    "import_": "Reading the files, and adding their runs to the store",
+    "export": "Packing the runs",
+    "report": "Reading the results, and drawing the report",
+}
 
 _HELP = """\
 suite: a training benchmark for choosing hardware
@@ -91,4 +100,5 @@ def _dispatch(arguments: list[str]) -> int:
 
 
 def _run(module: str, arguments: list[str]) -> int:
-    return int(import_module(f"suite.commands.{module}").main(arguments))
+    with doing(_DOING.get(module, "Reading the results")):
+        return int(import_module(f"suite.commands.{module}").main(arguments))

@@ -71,6 +71,14 @@ def _hear_supervisor() -> None:
 def _train(spec_file: Path, events: EventWriter, supervised: bool) -> None:
     spec = TrialSpec.read(spec_file)
     threads = spec.threads or usable_cores()
+    if spec.script:
+        from suite.measure.script.run import ScriptRun
+
+        run = ScriptRun(spec, spec.script, events, spec_file.parent)
+        events.emit("ready", threads=threads, device_name=spec.found_device.name)
+        _wait_for_supervisor()
+        run.run(_ring)
+        return
     try:
         trainer_class = load(spec.trainer)
     except ImportError as error:

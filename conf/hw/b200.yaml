@@ -2,9 +2,9 @@ id: b200
 description: NVIDIA B200
 kind: cuda
 patterns: ['\bB200\b']
-precisions: [fp32, tf32, fp16, bf16]
+precisions: [fp32, tf32, fp16, bf16, fp8]
 variants:
-  - {name: B200 SXM 180 GB, pattern: '\bB200\b', memory_gb: 180, bandwidth_gb_s: 8000, tdp_w: 1000, peak_tflops: {fp32: 80, tf32: 1125, fp16: 2250, bf16: 2250}}
+  - {name: B200 SXM 180 GB, pattern: '\bB200\b', memory_gb: 180, bandwidth_gb_s: 8000, tdp_w: 1000, peak_tflops: {fp32: 80, tf32: 1125, fp16: 2250, bf16: 2250, fp8: 4500}}
 sources:
   memory_gb: stas00/ml-engineering 744d01e (compute/accelerator)
   bandwidth_gb_s: stas00/ml-engineering 744d01e (compute/accelerator)

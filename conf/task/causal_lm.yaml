@@ -1,3 +1,4 @@
+description: Predicting the next token of plain text
 data: [text]
 prepare: suite.data.text.language_model:prepare
 batches: suite.tasks.language_model:CausalLanguageModel

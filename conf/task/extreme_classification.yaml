@@ -1,3 +1,4 @@
+description: Choosing among very many labels, from sparse features
 data: [sparse, text]
 prepare: suite.data.sparse.prepare:prepare
 batches: suite.tasks.extreme_classification:ExtremeClassification

@@ -1,3 +1,4 @@
+description: Giving each image one class
 data: [images]
 prepare: suite.data.prepare:prepare_images
 batches: suite.tasks.image_classification:ImageClassification

@@ -1,3 +1,4 @@
+description: Generating images by removing noise
 data: [images]
 prepare: suite.data.generation:prepare_diffusion
 batches: suite.tasks.image_diffusion:ImageDiffusion

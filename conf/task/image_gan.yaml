@@ -1,3 +1,4 @@
+description: Generating images against a discriminator
 data: [images]
 prepare: suite.data.generation:prepare_gan
 batches: suite.tasks.image_gan:ImageGan

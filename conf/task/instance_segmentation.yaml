@@ -1,3 +1,4 @@
+description: Finding objects, each with a box and a mask
 data: [detection]
 prepare: suite.data.coco.prepare:for_masks
 batches: suite.tasks.instance_segmentation:InstanceSegmentation

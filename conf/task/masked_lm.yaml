@@ -1,3 +1,4 @@
+description: Filling in hidden words
 data: [text]
 prepare: suite.data.masked_text:prepare
 batches: suite.tasks.masked_lm:MaskedLanguage

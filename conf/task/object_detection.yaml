@@ -1,3 +1,4 @@
+description: Finding objects, each with a box
 data: [detection]
 prepare: suite.data.coco.prepare:for_boxes
 batches: suite.tasks.object_detection:ObjectDetection

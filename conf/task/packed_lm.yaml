@@ -1,3 +1,4 @@
+description: Predicting the answers in chat data, or plain text, packed into rows
 data: [chat, text]
 prepare: suite.data.chat.prepare:prepare
 batches: suite.tasks.packed_lm:PackedLanguageModel

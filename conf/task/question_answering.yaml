@@ -1,3 +1,4 @@
+description: Finding the answer to a question in a passage
 data: [questions]
 prepare: suite.data.squad.prepare:prepare
 batches: suite.tasks.question_answering:QuestionAnswering

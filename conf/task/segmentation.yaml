@@ -1,3 +1,4 @@
+description: Giving each pixel a class
 data: [masks]
 prepare: suite.data.prepare_masks:prepare
 batches: suite.tasks.segmentation:Segmentation

@@ -1,3 +1,4 @@
+description: Translating sentences
 data: [parallel_text]
 prepare: suite.data.parallel.corpus:prepare
 batches: suite.tasks.translation:Translation

@@ -76,6 +76,8 @@ def _device_factors(rows: Sequence[Measurement], errors: np.ndarray) -> dict[str
         for device, error in medians.items() if len(medians) > 1 else ():
             leads[device].append(error - np.median(list(medians.values())))
     return {
-        device: round(float(np.exp(np.median(found) * len(found) / (len(found) + _DEVICE_DOUBT))), 3)
+        device: round(
+            float(np.exp(np.median(found) * len(found) / (len(found) + _DEVICE_DOUBT))), 3
+        )
         for device, found in sorted(leads.items())
     }

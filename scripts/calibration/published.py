@@ -64,7 +64,9 @@ def _footprint(workload: dict[str, Any], precision: str, traced: dict[str, Any])
     """Traces the network, and saves it, unless `traced` has it."""
     narrow = "half" if workload.get("half") else "mixed"
     arithmetic = "float32" if precision in ("fp32", "tf32") else narrow
-    key = " ".join([*(f"{name}={value}" for name, value in workload["network"].items()), arithmetic])
+    key = " ".join(
+        [*(f"{name}={value}" for name, value in workload["network"].items()), arithmetic]
+    )
     if key not in traced:
         from calibration.networks import footprint_of  # imports PyTorch
 

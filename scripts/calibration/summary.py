@@ -10,7 +10,13 @@ from calibration.held_out import CASES, errors_of, memory_ratios, outcomes
 from calibration.published import Measurement
 from suite.preflight.rate import Calibration
 
-_HEADER = ("What is predicted", "Predictions", "Median error", "90th percentile", "In the 80% range")
+_HEADER = (
+    "What is predicted",
+    "Predictions",
+    "Median error",
+    "90th percentile",
+    "In the 80% range",
+)
 
 
 def calibrate(rows: Sequence[Measurement]) -> tuple[Calibration, str]:

@@ -16,7 +16,7 @@ MACHINE = ("hw", "system", "device_name")
 # What a user may tune to get the best out of a machine, without changing the work done.
 TUNABLE = (
     *("framework", "precision", "batch_size", "accumulate", "compile", "layout", "threads"),
-    *("isa", "kernels", "tuning", "strategy"),
+    *("isa", "kernels", "tuning", "strategy", "activation_checkpointing", "variables"),
 )
 # What a trial that stopped early may never have learned about itself.
 LEARNED_LATE = (
@@ -24,12 +24,16 @@ LEARNED_LATE = (
     "feed",
     "accumulate",
     "compile",
+    "activation_checkpointing",
     "system",
     "device_name",
     "software",
 )
 
-_WORK = ("dataset", "data_fingerprint", "feed", "protocol", "target", "workload_version", "recipe")
+_WORK = (
+    *("method", "sequence_length", "lora_rank", "dataset", "data_fingerprint", "feed", "protocol"),
+    *("target", "workload_version", "recipe"),
+)
 # Every label, those that matter most to a fair comparison first.
 _LEADING = ("model", "publisher", *_WORK, *MACHINE, "software", "devices", "nodes", *TUNABLE)
 LABELS = tuple(dict.fromkeys((*_LEADING, *COMPARISON_KEY)))
@@ -40,11 +44,15 @@ _WORDS = {
     "accumulate": "accumulation",
     "compile": "compilation",
     "sweep_id": "sweep",
+    "lora_rank": "LoRA rank",
 }
 
 # Labels that cannot but change with another, so that naming the one covers them.
 _FOLLOWERS = {
     "model": ("workload_version", "recipe", "target"),
+    # Pretrained weights are part of the fingerprint, and method=pretrain has none.
+    "method": ("recipe", "lora_rank", "target", "data_fingerprint"),
+    **dict.fromkeys(("sequence_length", "lora_rank"), ("recipe",)),
     "dataset": ("data_fingerprint",),
     "protocol": ("target",),
     "hw": ("system", "device_name", "software"),

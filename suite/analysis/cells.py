@@ -10,7 +10,7 @@ from suite.analysis.axes import LEARNED_LATE, Labels, grouped, labels_of
 from suite.analysis.evidence import DOES_NOT_FIT, Exclusion, clock_s, exclusions, is_capped
 from suite.analysis.machines import tell_apart
 from suite.analysis.rent import SECONDS_PER_HOUR, HourlyPrice, Rents
-from suite.analysis.statistics import ENDLESS, Estimate, mean, trimmed_mean
+from suite.analysis.statistics import ENDLESS, Estimate, mean, product, trimmed_mean
 from suite.core.metrics import ENERGY, FIGURES, METRICS, RENT
 from suite.core.money import USD
 from suite.core.result import Result
@@ -83,6 +83,9 @@ class Cell:
             found["cost_to_accuracy"] = trimmed_mean([self.price.billed(s) for s in times])
             if rate := found["throughput"]:
                 found["samples_per_cost"] = rate.times(SECONDS_PER_HOUR / self.price.cost_per_hour)
+            if tokens := found["tokens_per_s"]:
+                per_million = product([(tokens, -1)]).times(1e6 / SECONDS_PER_HOUR)
+                found["cost_per_million_tokens"] = per_million.times(self.price.cost_per_hour)
         is_sure = {ENERGY: self.can_decide("energy"), RENT: self.can_decide("cost")}
         return {
             name: estimate

@@ -99,6 +99,7 @@ class Dispatcher:
             with self._keeper.workspace() as artifacts:
                 with unless_disk_full():
                     write_files(delivery.files, artifacts)
+                self._keeper.copy_out(trial, delivery.result, artifacts)
                 self._keeper.put(delivery.result, delivery.curves, artifacts)
             delivery.files = {}
         return delivery

@@ -69,7 +69,7 @@ def main(arguments: list[str]) -> int:
     else:
         costs = [stated_cost(terms)]
     if options.json:
-        record = decision and decision_json(decision, cost_names(costs, decision))
+        record = decision_json(decision, cost_names(costs, decision)) if decision else None
         print_json(costs_json(costs, job, rented, record))
     else:
         print(terminal_text(cost_blocks(costs, job, rented, decision)))

@@ -19,6 +19,8 @@ from suite.cost.work import UNITS, Question
 from suite.outbox.reading import stored_results
 from suite.store.filters import Filters, matches, parse_filters
 from suite.store.location import Location
+from suite.store.machines import with_machines
+from suite.store.reader import Reader
 from suite.tables.numbers import parse_number
 
 _MULTIPLES = {"": 1, "k": 1e3, "m": 1e6, "b": 1e9, "g": 1e9, "t": 1e12}
@@ -37,10 +39,7 @@ def read_results(filters: Filters, location: Location) -> list[Result]:
     if not results:
         return []
 
-    from suite.store.machines import with_machines
-    from suite.store.tracking import Store  # importing MLflow takes seconds
-
-    return with_machines(Store(location), [r for r in results if matches(r, filters)])
+    return with_machines(Reader(location), [r for r in results if matches(r, filters)])
 
 
 def read_filters(options: argparse.Namespace) -> tuple[Filters, Location]:

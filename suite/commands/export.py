@@ -38,9 +38,9 @@ def main(arguments: list[str]) -> int:
         raise Refusal(f"{path} is a folder or the store itself. Name a new file, such as a100.zip.")
 
     from suite.store.exporting import export_bundle
-    from suite.store.tracking import Store
+    from suite.store.reader import Reader
 
-    exported = export_bundle(Store(location), path, filters, force=options.force)
+    exported = export_bundle(Reader(location), path, filters, force=options.force)
     size = path.stat().st_size
     if options.json:
         print_json({"file": str(path), "bytes": size, **asdict(exported)})

@@ -10,7 +10,7 @@ from suite.config.hydra_ import compose_config
 from suite.config.task import metric_of, task_entry
 from suite.config.user_files import DEFAULT_DATASET, open_folder, user_entry
 from suite.config.values import refuse_other_choice
-from suite.report.table import print_json, table
+from suite.report.table import labelled, print_json, table
 
 Entry = dict[str, Any]
 
@@ -33,8 +33,12 @@ def main(arguments: list[str]) -> int:
     }
     if chosen.json:
         print_json(listing)
+    elif chosen.group:
+        print(_table(groups[0], listing[groups[0]], folder))
     else:
-        print("\n\n".join(_table(group, entries, folder) for group, entries in listing.items()))
+        names = {group: [entry["name"] for entry in entries] for group, entries in listing.items()}
+        print(labelled([(group, " ".join(each)) for group, each in names.items()]))
+        print("For descriptions, name a group: suite list model")
     return 0
 
 

@@ -3,16 +3,12 @@
 import argparse
 import json
 import sys
-import threading
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
 from suite.commands.arguments import Parser
-from suite.commands.decision import add_prices, read_job, read_prices
+from suite.commands.decision import add_prices, amount_of, read_prices
 from suite.config.request import Request, add_request_arguments, read_request
 from suite.core.errors import Refusal
 from suite.core.result import Result
@@ -21,8 +17,6 @@ from suite.store.location import Location
 
 if TYPE_CHECKING:
     from suite.preflight.estimate import Plan
-
-_QUIET_S = 3  # between two signs of life
 
 
 def main(arguments: list[str]) -> int:
@@ -35,8 +29,7 @@ def main(arguments: list[str]) -> int:
     add_prices(parser)
     parser.add_store()
     options = parser.read(arguments)
-    with _signs_of_life():
-        plan = _plan(options)
+    plan = _plan(options)
 
     from suite.report.render.terminal import terminal_text
     from suite.report.tables.plan import cell_json, plan_blocks, plan_json
@@ -52,7 +45,8 @@ def main(arguments: list[str]) -> int:
 
 
 def _plan(options: argparse.Namespace) -> "Plan":
-    job, prices, typed = read_job(options), read_prices(options), options.overrides
+    job = amount_of({"tokens": options.tokens, "samples": options.samples}, "--")
+    prices, typed = read_prices(options), options.overrides
     request = read_request(typed, multirun=True, config_dir=options.config_dir)
 
     from suite.preflight.plan import Planner
@@ -85,21 +79,3 @@ def _own_runs(request: Request, store: str | None) -> list[Result]:
             raise
         note(f"Planning without your own runs. {refusal}")
         return []
-
-
-@contextmanager
-def _signs_of_life() -> Iterator[None]:
-    """Loading PyTorch and tracing a large network take many seconds on a laptop."""
-    start, is_done = time.monotonic(), threading.Event()
-
-    def report() -> None:
-        while not is_done.wait(_QUIET_S):
-            note(f"Still working out the plan ({time.monotonic() - start:.0f} s)")
-
-    reporter = threading.Thread(target=report, daemon=True)
-    reporter.start()
-    try:
-        yield
-    finally:
-        is_done.set()
-        reporter.join()

@@ -54,12 +54,12 @@ def main(arguments: list[str]) -> int:
     if not (results := read_results(filters, location)):
         raise Refusal(no_runs(filters, location))
 
-    from suite.store.tracking import Store
+    from suite.store.reader import Reader
 
     study = study_of(results, terms, by, options.baseline, mix, question)
     note_unused_quotes(terms.prices, results)
     report = Report(
-        study, quality_curves(Store(location), study.comparison.cells), _command(options)
+        study, quality_curves(Reader(location), study.comparison.cells), _command(options)
     )
     if path:
         try:

@@ -1,12 +1,15 @@
 """The main job: train, measure and store one trial or a sweep."""
 
 import shlex
+import sys
+from contextlib import nullcontext, redirect_stdout
 from typing import TYPE_CHECKING
 
 from suite.commands.arguments import Parser
-from suite.config.request import add_request_arguments, read_request
+from suite.config.hydra_job import without_secret
+from suite.config.request import Request, add_request_arguments, read_request
 from suite.core.errors import Refusal
-from suite.core.text import note
+from suite.core.text import doing, note
 from suite.report.table import print_json
 
 if TYPE_CHECKING:
@@ -28,21 +31,26 @@ def main(arguments: list[str]) -> int:
     request = read_request(
         options.overrides, multirun=options.multirun, config_dir=options.config_dir
     )
+    return run_request(request, arguments, as_json=options.json)
 
+
+def run_request(request: Request, arguments: list[str], *, as_json: bool) -> int:
+    """Runs and prints a request. `arguments` are stored as the command of its sweep."""
     from suite.cluster.sweep import ClusterSweep
     from suite.launch.local import LocalSweep
     from suite.outbox.recovery import exit_status
 
     kind = LocalSweep if request.launcher.name == "local" else ClusterSweep
-    sweep = kind(request, shlex.join(["python", "-m", "suite", *arguments]))
-    sweep.run()
+    sweep = kind(request, shlex.join(["python", "-m", "suite", *map(without_secret, arguments)]))
+    with redirect_stdout(sys.stderr) if as_json else nullcontext():  # a script prints too
+        sweep.run()
     _attach_report(sweep)
-    if options.json:
+    if as_json:
         print_json([result.to_json() for result in sweep.results])
     elif sweep.results:
         _print_outcome(sweep)
     if sweep.interrupted:
-        note(f"suite: stopped after {len(sweep.results)} of {len(request.trials)} trials")
+        note(f"suite: stopped after {len(sweep.results)} of {sweep.count} trials")
     return exit_status(sweep.location, otherwise=0 if sweep.status == "ok" else 1)
 
 
@@ -51,13 +59,16 @@ def _attach_report(sweep: "Sweep") -> None:
         from suite.report.attach import attach_report
 
         try:
-            attach_report(*parent, sweep.results)
+            with doing("Writing the sweep's report"):
+                attach_report(*parent, sweep.results)
         except (Refusal, OSError) as error:
             note(f"The trials are stored, but their report is not attached. {error}")
 
 
 def _print_outcome(sweep: "Sweep") -> None:
-    from suite.report.trials import summary, trial_table
+    from suite.preflight.remembered import checks_of
+    from suite.report.render.terminal import terminal_text
+    from suite.report.trials import best_point, summary, trial_table
     from suite.store.ui import ui_command
 
     print()
@@ -68,6 +79,12 @@ def _print_outcome(sweep: "Sweep") -> None:
         from suite.report.repeats import repeats_table
 
         print(f"\n{repeats_table(sweep.results)}")
+    if request.search:
+        print(f"\n{best_point(request.search.metric, sweep.tried, sweep.results)}")
+    if checks := list(checks_of(sweep.results, request.config_dir)):
+        from suite.report.tables.plan import check_table
+
+        print(f"\n{terminal_text([check_table(checks)])}")
     if request.launcher.node_rank:
         print("\nNode 0 has stored the results.")
     elif sweep.is_stored:

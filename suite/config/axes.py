@@ -20,6 +20,7 @@ from suite.core.errors import Refusal
 MAX_CELLS = 10_000
 MAX_OVERRIDE_CHARACTERS = 100_000
 _SELECTORS = ("model", "framework", "devices")  # of a sweep's listed cells
+_TEXT_KEYS = ("path", "folder", "wall_log", "system", "experiment", "run_name", "repo", ".dir")
 _TOO_MANY = f"This sweep has more than {MAX_CELLS:,} cells. Split it."
 
 
@@ -50,7 +51,7 @@ def parse(argument: str) -> Override:
     except HydraException as error:
         key, equals, value = argument.partition("=")
         # Hydra's grammar rejects paths and labels with brackets or letters outside ASCII.
-        is_text = key.endswith(("path", "folder", "wall_log", "system", "experiment"))
+        is_text = key.endswith(_TEXT_KEYS) or key.startswith("tags.")
         if equals and is_text and "," not in value and not value.startswith(("'", '"')):
             return parse(key + "='" + value.replace("'", "\\'") + "'")
         first_line = str(error).partition("\n")[0]

@@ -126,7 +126,7 @@ class ModelEntry(_Placed):
     pretrained: _Pretrained | None = None
     targets: dict[str, _Target] = {}
     # Of a language model.
-    methods: dict[MethodName, v.Free] = {}
+    methods: dict[MethodName, v.Free] = {}  # type: ignore[valid-type]
     repo: Annotated[v.Text, AfterValidator(lambda value: str(value))] | None = None
     trust_remote_code: v.Flag = False
 

@@ -13,12 +13,13 @@ from hydra.plugins.config_source import ConfigResult
 from omegaconf import DictConfig, OmegaConf
 
 from suite.config.files import GROUPS, built_in_entry, options
+from suite.config.hydra_plugins import register_plugins
 from suite.config.user_files import user_entry
 from suite.core.errors import Refusal, suggestion
 from suite.core.paths import CONF_DIR
 from suite.core.spec import Recipe
 
-_OPEN_ENDED = ("recipe.", "launcher.names.", "launcher.options.")
+_OPEN_ENDED = ("recipe.", "tags.", "launcher.names.", "launcher.options.")
 
 
 class _UserSource(FileConfigSource):
@@ -49,11 +50,16 @@ def hydra_arguments(overrides: Sequence[str], config_dir: Path | None = None) ->
 
 
 def compose_unresolved(
-    overrides: Sequence[str], config_dir: Path | None, name: str = "config"
+    overrides: Sequence[str],
+    config_dir: Path | None,
+    name: str = "config",
+    *,
+    with_hydra: bool = False,
 ) -> DictConfig:
     """Composes from the file `name`, and leaves interpolations and errors as Hydra gives them."""
+    register_plugins()
     with initialize_config_dir(str(CONF_DIR), version_base="1.3"):
-        return compose(name, hydra_arguments(overrides, config_dir))
+        return compose(name, hydra_arguments(overrides, config_dir), with_hydra)
 
 
 def compose_config(overrides: Sequence[str], config_dir: Path | None) -> dict[str, Any]:

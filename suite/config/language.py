@@ -57,7 +57,7 @@ def with_language_settings(spec: TrialSpec, config: Config) -> TrialSpec:
 
 def _repo(config: Config) -> str:
     """A folder as an absolute path, or else a name on the hub."""
-    if not (repo := config.model.repo):
+    if not (repo := str(config.model.repo or "")):
         raise Refusal(
             f"model={config.model.id} needs model.repo=ORG/NAME, or model.repo=FOLDER for a "
             "model on this machine."

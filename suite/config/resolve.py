@@ -1,22 +1,25 @@
 """Builds a TrialSpec from a validated config, and refuses keys that contradict each other."""
 
+import os
 import re
 
 from suite.config.batch import with_batch_settings
+from suite.config.codecarbon_ import energy_settings
 from suite.config.language import with_language_settings
 from suite.config.recipe import recipes_for, target_for
 from suite.config.sampling import sampling_for
 from suite.config.schema import Config
 from suite.config.task import task_code
+from suite.config.values import Label, validated
 from suite.config.workload import dataset_of, model_of, trainer_of
 from suite.core.errors import Refusal
-from suite.core.spec import EnergySettings, Phase, Protocol, TrialSpec, Tuning
+from suite.core.spec import Phase, Protocol, TrialSpec, Tuning
 
 _SYNTHETIC_MAX_TIME_S = 60.0
 # These keys become the spec's fields of the same names.
 _AS_TYPED = (
     *("devices", "nodes", "scaling", "strategy", "isa", "system", "memory_limit_gb", "layout"),
-    *("threads", "kernels", "seed", "reruns", "profile", "save", "experiment", "resume"),
+    *("threads", "kernels", "seed", "reruns", "profile", "save", "resume", "run_name", "tags"),
 )
 
 
@@ -33,6 +36,7 @@ def resolve(config: Config) -> TrialSpec:
         raise Refusal("energy.wall_log is one machine's log. Leave it out with several nodes.")
     spec = TrialSpec(
         **{key: getattr(config, key) for key in _AS_TYPED},
+        experiment=config.experiment or _default_experiment(),
         model=model,
         dataset=dataset,
         task=task_code(config),
@@ -52,7 +56,7 @@ def resolve(config: Config) -> TrialSpec:
         device_ids=_device_ids(config),
         compile=None if config.compile == "auto" else config.compile,
         tuning=Tuning(**config.tuning.stated()),
-        energy=EnergySettings(**config.energy.stated()),
+        energy=energy_settings(config.energy),
         sampling=sampling_for(config, recipe_name),
         checkpoint_every_s=config.checkpoint_every,
         watchdog_s=config.watchdog,
@@ -60,11 +64,25 @@ def resolve(config: Config) -> TrialSpec:
     return with_batch_settings(with_language_settings(spec, config), config)
 
 
+def _default_experiment() -> str:
+    name = os.environ.get("MLFLOW_EXPERIMENT_NAME", "").strip()
+    if not name and os.environ.get("MLFLOW_EXPERIMENT_ID"):
+        raise Refusal(
+            "suite finds an experiment by its name, and not by MLFLOW_EXPERIMENT_ID. Set "
+            "MLFLOW_EXPERIMENT_NAME, or type experiment=NAME."
+        )
+    return str(validated(Label, name, "MLFLOW_EXPERIMENT_NAME")) if name else "suite"
+
+
 def _protocol(config: Config) -> Protocol:
     name = config.protocol.id
     values = config.protocol.model_dump(exclude={"id", "description"}, exclude_none=True)
     if config.dataset.reader is None and name == "full":  # synthetic data has no quality to reach
-        name, values["max_time_s"] = "throughput", _SYNTHETIC_MAX_TIME_S
+        name, values = "throughput", {"max_time_s": _SYNTHETIC_MAX_TIME_S} | values
+    if name == "full" and (keys := sorted(values.keys() - {"window_s", "steps"})):
+        raise Refusal(
+            f"'protocol.{keys[0]}' is a key of protocol=throughput. Add protocol=throughput."
+        )
     if "steps" in values and name != "smoke":
         raise Refusal("protocol.steps belongs to protocol=smoke. Shorten this run with max_time.")
     if name == "smoke" and "steps" not in values:

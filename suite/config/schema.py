@@ -1,5 +1,6 @@
 """The composed config as types. docs/configuration.md describes every key."""
 
+import re
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BeforeValidator, InstanceOf
@@ -19,10 +20,24 @@ from suite.hardware.cpu import INSTRUCTION_SETS
 
 MAX_REPEATS = 1000
 MAX_RANKS = 65_536
+SHORTEST_SAMPLE_S = 0.05
+SEARCHED = (
+    "throughput",
+    "tokens_per_s",
+    "time_to_accuracy_s",
+    "energy_to_accuracy_kwh",
+    "samples_per_joule",
+)
 _Isa = Literal[INSTRUCTION_SETS]  # type: ignore[valid-type]
 _WholeOrAuto = Annotated[
     v.Whole | Literal["auto"], v.Must("a whole number of at least 1, or 'auto'")
 ]
+
+
+def _tag_name(name: Any) -> Any:
+    if not re.fullmatch(r"\w[\w -]{0,99}", str(name)) or name in ("suite", "mlflow"):
+        raise ValueError("is no name for a tag. Use letters, digits, - and _")
+    return str(name)
 
 
 class _Framework(GroupEntry):
@@ -45,12 +60,16 @@ class _Protocol(GroupEntry):
     tolerance: Annotated[float, v.number(0, 1e9)] | None = None
 
 
-class _Energy(v.Table):
-    sample_s: Annotated[float, v.number(0.05, 1)]
+class EnergyKeys(v.Table):
+    """The keys under `energy`."""
+
+    sample_s: Annotated[float, v.number(SHORTEST_SAMPLE_S, 1)]
     idle_s: Annotated[float, v.number(0, 600)]
     grid_g_per_kwh: v.Number | None = None
     country: v.Label | None = None
     wall_log: v.AbsolutePath | None = None
+    pue: Annotated[float, v.number(1, 10)] | None = None
+    codecarbon: v.Flag = True
 
 
 class _BatchSearch(v.Table):
@@ -102,7 +121,7 @@ class Config(v.Table):
     isa: _Isa | None = None
 
     size: Literal["full", "debug"]
-    method: MethodName | None = None
+    method: MethodName | None = None  # type: ignore[valid-type]
     optimizer: v.String | None
     batch_size: _WholeOrAuto | None
     batch_tokens: v.Whole | None
@@ -123,7 +142,10 @@ class Config(v.Table):
     max_time: v.Seconds | None = None
     profile: v.Flag
     save: v.Flag
-    experiment: v.Label
+    experiment: v.Label | None = None
+    run_name: v.Label | None = None
+    tags: dict[Annotated[str, BeforeValidator(_tag_name)], v.Label] = {}  # noqa: RUF012
+    optimized_metric: Literal[SEARCHED] | None = None  # type: ignore[valid-type]
     resume: v.Flag
     checkpoint_every: v.Seconds | None = None
     watchdog: v.Seconds | None = None
@@ -131,7 +153,7 @@ class Config(v.Table):
     recipe: v.Free  # validated once it is merged with the model's
     softmax: Literal["auto", "full", "sampled", "hashed"]
     sampling: SamplingKeys
-    energy: _Energy
+    energy: EnergyKeys
 
     # A sweep's file brings these.
     sweep: v.Anything = None

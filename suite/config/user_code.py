@@ -50,10 +50,10 @@ def user_code(
                     "Move it out, and install it as a package."
                 )
             sources[name] = file.read_bytes()
-            imported = set(_imports(sources[name], name)) - seen
+            imported = set(imports_in(sources[name], name)) - seen
             pending += sorted(imported)
             seen |= imported
-    digests = {name: _digest(source) for name, source in sources.items()}
+    digests = {name: source_digest(source) for name, source in sources.items()}
     return OwnCode(short_digest([digests, installed, settings]), str(root), _FOLDERS, sources)
 
 
@@ -114,7 +114,7 @@ def _installed_digest(top: str, *, is_named: bool) -> str | None:
     if top in _FRAMEWORKS or top in sys.stdlib_module_names:
         return None
     digests = {
-        file.relative_to(place.parent).as_posix(): _digest(file.read_bytes())
+        file.relative_to(place.parent).as_posix(): source_digest(file.read_bytes())
         for place in _installed_places(top)
         if is_named or not {"site-packages", "dist-packages"} & set(place.parts)
         for file in ([place] if place.is_file() else _python_files(place, None))
@@ -122,7 +122,7 @@ def _installed_digest(top: str, *, is_named: bool) -> str | None:
     return short_digest(digests) if digests else None
 
 
-def _digest(source: bytes) -> str:
+def source_digest(source: bytes) -> str:
     """Ignores line ends and a byte order mark, so that a checkout on Windows gives the same."""
     return hashlib.sha256(source.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")).hexdigest()
 
@@ -134,7 +134,8 @@ def _parsed(file: Path, source: bytes) -> ast.Module:
         raise Refusal(f"{file} is not valid Python in UTF-8: {error}. Mend it.") from None
 
 
-def _imports(source: bytes, file_name: str) -> Iterator[str]:
+def imports_in(source: bytes, file_name: str) -> Iterator[str]:
+    """The dotted names that a file imports. `file_name` is its path from the import root."""
     try:
         tree = ast.parse(source)
     except (SyntaxError, ValueError):  # Python will say so, if the file is ever imported

@@ -14,6 +14,7 @@ class Precision:
     cpu_flags: tuple[str, ...] = ()  # any of these gives a CPU native arithmetic
     allows_tf32: bool = False  # a switch of the matrix units, which nothing can emulate
     scales_loss: bool = False  # its range is too narrow for small gradients
+    has_fp8_products: bool = False  # linear layers multiply in 8 bits, and the rest in `dtype`
 
     @property
     def is_mixed(self) -> bool:
@@ -34,6 +35,7 @@ PRECISION_FACTS = {
     "bf16": Precision(
         "bfloat16", 2, (8, 0), r"gfx(90[8a]|9[4-9]|1[1-9]\w\w)", ("avx512_bf16", "amx_bf16", "bf16")
     ),
+    "fp8": Precision("bfloat16", 2, (8, 9), r"gfx(942|95\w|12\w\w)", has_fp8_products=True),
 }
 PRECISIONS = tuple(PRECISION_FACTS)
 COMPUTE_DTYPES = {name: facts.dtype for name, facts in PRECISION_FACTS.items()}

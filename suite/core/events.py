@@ -24,6 +24,7 @@ Kind = Literal[
     "started", "ready", "building", "compiled", "calibrated", "observed", "clock_started", "window",
     "evaluation", "checkpoint", "checkpoint_unused", "earlier", "resumed", "finished", "error",
     "launched", "batch_search", "meter", "idle", "sample", "wall_log", "linked", "node", "exited",
+    "untrained", "command",
 ]  # fmt: skip
 Counter = Literal["joules", "cpu_s"]  # the groups of running totals in a sample
 
@@ -61,7 +62,8 @@ class Fields(Found, Link, total=False):
     recorder_s: float
     loss: float | None
     lr: float
-    # evaluation
+    partial: bool  # of a script: the start of its first step was not seen
+    # evaluation and untrained
     quality: float | None
     chance: float | None
     others: dict[str, float]
@@ -84,6 +86,7 @@ class Fields(Found, Link, total=False):
     joules: dict[str, float | None]  # running totals, by component
     cpu_s: dict[str, float | None]  # likewise, by whose time it is
     gpu: dict[str, Any]
+    memory_gb: float  # the workers' resident memory
     readings: list[tuple[float, float]]  # Unix time, watts
     problem: str | None
     # earlier and node

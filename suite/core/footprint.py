@@ -53,4 +53,5 @@ class Footprint:
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> "Footprint":
         """The inverse of `dataclasses.asdict`."""
-        return cls(**values | {name: Work(**values[name]) for name in ("fixed", "per_sample")})
+        works: dict[str, Any] = {name: Work(**values[name]) for name in ("fixed", "per_sample")}
+        return cls(**values | works)

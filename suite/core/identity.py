@@ -10,6 +10,7 @@ from suite.core.spec import TrialSpec
 # These say how a trial is looked after, and nothing about what it measures.
 _NO_PART_OF_IDENTITY = (
     "resume", "checkpoint_every_s", "watchdog_s", "checkpoint_dir", "request_id", "reruns",
+    "run_name", "tags",
 )  # fmt: skip
 # The fields of format 1, by class. Never add to them: a later field counts only when it is not at
 # its default, so that stored results and checkpoints keep their names.

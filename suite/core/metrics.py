@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from suite.core.units import duration, energy, number, percent
+from suite.core.units import duration, energy, mass, number, percent
 
 SPEED, ENERGY, RENT, DEVICE = "Speed", "Energy", "Rent", "Use of the device"
 
@@ -30,28 +30,37 @@ class MetricKind:
         return number(value) if self.unit in self.label else f"{number(value)} {self.unit}"
 
 
-_FORMATS: dict[str, Callable[[float], str]] = {"s": duration, "kWh": energy, "share": percent}
+_FORMATS: dict[str, Callable[[float], str]] = {
+    "s": duration,
+    "kWh": energy,
+    "kg": mass,
+    "share": percent,
+}
 
 # Of one trial. Each is always present in JSON, as null when unknown. A result may hold more.
 METRICS = {
-    "throughput": MetricKind("samples/s", "samples/s", "higher", SPEED),
     "tokens_per_s": MetricKind("tokens/s", "tokens/s", "higher", SPEED),
+    "throughput": MetricKind("samples/s", "samples/s", "higher", SPEED),
     "time_to_accuracy_s": MetricKind("time to target", "s", "lower", SPEED, True),
     "train_time_to_accuracy_s": MetricKind("time without evaluation", "s", "lower", SPEED, True),
+    "command_s": MetricKind("the command's time", "s", "lower", SPEED),
+    "untrained_quality": MetricKind("quality before training", ""),
     "quality": MetricKind("quality", ""),  # the task says its unit and direction: see quality.py
     "eval_samples": MetricKind("evaluation samples", "samples"),
     "energy_kwh": MetricKind("energy", "kWh", "lower"),
     "accelerator_energy_kwh": MetricKind("the device's energy", "kWh", "lower"),
     "energy_to_accuracy_kwh": MetricKind("energy to target", "kWh", "lower", ENERGY, True),
     "samples_per_joule": MetricKind("samples/J", "samples/J", "higher", ENERGY),
+    "joules_per_million_tokens": MetricKind("J/M tokens", "J/M tokens", "lower", ENERGY),
     "avg_power_w": MetricKind("average power", "W"),
     "idle_power_w": MetricKind("idle power", "W", "lower"),
-    "co2_kg": MetricKind("CO2", "kg", "lower"),
+    "co2_kg": MetricKind("CO2", "kg", "lower", ENERGY),
     "peak_memory_gb": MetricKind("peak memory", "GB", "lower", DEVICE),
     "data_wait_share": MetricKind("waiting for data", "share", "lower"),
     "communication_share": MetricKind("communication", "share", "lower"),
     "device_utilisation": MetricKind("device busy", "share", "higher"),
     "mfu": MetricKind("MFU", "share", "higher", DEVICE),
+    "fp8_flops_share": MetricKind("FLOPs in fp8", "share", None, DEVICE),
     "flops_per_sample": MetricKind("FLOPs per sample", "FLOPs"),
     "trainable_params": MetricKind("trainable parameters", "parameters"),
     "compile_s": MetricKind("compiling", "s", "lower"),
@@ -62,4 +71,5 @@ FIGURES = METRICS | {
     "time_to_train_s": MetricKind("time to train", "s", "lower", SPEED, True),
     "cost_to_accuracy": MetricKind("rent to target", "money", "lower", RENT, True),
     "samples_per_cost": MetricKind("samples/money", "samples/money", "higher", RENT),
+    "cost_per_million_tokens": MetricKind("rent/M tokens", "money", "lower", RENT),
 }

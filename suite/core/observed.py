@@ -47,6 +47,15 @@ class Found(TypedDict, total=False):
     own_training_step: bool
     outputs: int  # the network's, where their number does not follow the data
 
+    # Of a measured script. The first five become the result's labels.
+    framework: str | None
+    precision: str | None
+    devices: int
+    batch_size: int
+    accumulate: int
+    quality_metric: dict[str, Any]
+    no_rate: str  # why its steps could not be counted
+
 
 class Link(TypedDict, total=False):
     """The network between a trial's nodes."""
@@ -82,7 +91,6 @@ class Observed(Found, Link, total=False):
     samples_trained: int
     eval_every_samples: int
     stopped_by: str | None
-    quality_metric: dict[str, Any]
     other_qualities: list[str]
     labels: int
     bleu_signature: str
@@ -96,6 +104,7 @@ class Observed(Found, Link, total=False):
     energy_method: dict[str, str]  # measured, estimated or unknown, by component
     energy_detail: dict[str, str]
     energy_scope: str
+    energy_settings: list[str]  # the user's, which changed the energy or the CO2
 
     weights_bytes: int  # of the artifacts that save=true has kept
     request_id: str

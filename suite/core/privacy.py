@@ -12,6 +12,15 @@ NO_OUTSIDE_CONTACT = {
 }
 
 
+_AS_STARTED = {name: os.environ.get(name) for name in NO_OUTSIDE_CONTACT}
+
+
+def users_environment() -> dict[str, str]:
+    """The environment without our switches, for a command that is the user's own."""
+    merged = {**os.environ, **_AS_STARTED}
+    return {name: value for name, value in merged.items() if value is not None}
+
+
 def forbid_outside_contact() -> None:
     """Call it before importing MLflow or the Hugging Face client: they read these at import."""
     os.environ.update(NO_OUTSIDE_CONTACT)

@@ -47,6 +47,8 @@ class Feed(Protocol):
 class Task(Protocol):
     """The data and the quality metric of a workload, the same for every framework."""
 
+    scores_untrained: bool = False  # whether a full run is also evaluated before its clock starts
+
     def throwaway_batch(self, *, training: bool) -> Any:
         """Random data in the shape of a real batch, for compiling off the clock."""
 

@@ -18,8 +18,12 @@ COMPARISON_KEY = (
     "data_fingerprint",
     "feed",
     "recipe",
+    "method",
+    "sequence_length",
+    "lora_rank",
     "batch_size",
     "accumulate",
+    "activation_checkpointing",
     "precision",
     "protocol",
     "target",
@@ -31,6 +35,7 @@ COMPARISON_KEY = (
     "isa",
     "kernels",
     "tuning",
+    "variables",
     "strategy",
     "devices",
     "nodes",
@@ -94,6 +99,12 @@ class Result:
     algorithm: str | None = None  # only when the softmax is sampled or hashed
     kernels: str | None = None  # only when they are stock
     tuning: str | None = None  # the options that differ from their defaults
+    variables: str | None = None  # those that hydra.job.env_set gave the worker
+    method: str | None = None  # this and the next three are a language model's
+    sequence_length: int | None = None
+    lora_rank: int | None = None
+    activation_checkpointing: bool | None = None
+    tags: dict[str, str] = field(default_factory=dict)  # the user's own
 
     observed: Observed = field(default_factory=Observed)
     warnings: list[Caveat] = field(default_factory=list)

@@ -1,6 +1,6 @@
 """How a trial is measured: when it stops, how energy is read, and how its batch is found."""
 
-from dataclasses import dataclass, fields
+from dataclasses import InitVar, dataclass, field, fields
 
 
 @dataclass(frozen=True)
@@ -17,11 +17,28 @@ class Protocol:
 
 @dataclass(frozen=True)
 class EnergySettings:
+    """The keys under `energy`, with what CodeCarbon's own settings have filled in."""
+
     sample_s: float = 0.5
     idle_s: float = 1.0
     grid_g_per_kwh: float | None = None
     country: str | None = None
     wall_log: str | None = None
+    pue: float | None = None  # the data centre's power over its machines'
+    cpu_power_w: float | None = None  # a rated power, which replaces the processor's counter
+    ram_power_w: float | None = None  # likewise, as a flat power
+    from_codecarbon: dict[str, str] = field(default_factory=dict)  # the settings that apply
+
+
+@dataclass
+class Variables:
+    """What `hydra.job.env_set` gives the worker. `values` is no field, so no secret is stored."""
+
+    label: str  # the variables that are no secrets, as NAME=VALUE
+    unstored: InitVar[dict[str, str] | None] = None
+
+    def __post_init__(self, unstored: dict[str, str] | None) -> None:
+        self.values = unstored or {}
 
 
 @dataclass(frozen=True)

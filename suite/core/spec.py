@@ -14,10 +14,12 @@ from suite.core.errors import Refusal
 from suite.core.recipe import Recipe as Recipe
 from suite.core.recipe import short_digest
 from suite.core.sampling import Sampling
+from suite.core.script import Script
 from suite.core.settings import BatchSearch as BatchSearch
 from suite.core.settings import EnergySettings as EnergySettings
 from suite.core.settings import Protocol as Protocol
 from suite.core.settings import Tuning as Tuning
+from suite.core.settings import Variables
 from suite.core.workload import Dataset as Dataset
 from suite.core.workload import Model as Model
 from suite.core.workload import Phase as Phase
@@ -79,6 +81,10 @@ class TrialSpec:
     reruns: int | None = None  # of a disturbed trial in a sweep; None: SUITE_RERUNS, or else 2
     save: bool = False  # keeps the trained weights with the run
     activation_checkpointing: bool | None = False  # None: off, unless memory runs out
+    script: Script | None = None  # the user's own command, which then replaces the trainer
+    variables: Variables | None = None
+    run_name: str | None = None
+    tags: dict[str, str] = field(default_factory=dict)
 
     @property
     def ranks(self) -> int:
@@ -86,8 +92,9 @@ class TrialSpec:
 
     @property
     def processes_per_node(self) -> int:
-        """One Keras process mirrors its model over all of a node's accelerators."""
-        return 1 if self.framework == "keras" and self.found_device.kind != "cpu" else self.devices
+        """One Keras process mirrors its model over a node's accelerators. A script starts its own."""
+        is_mirrored = self.framework == "keras" and self.found_device.kind != "cpu"
+        return 1 if is_mirrored or self.script else self.devices
 
     @property
     def processes(self) -> int:

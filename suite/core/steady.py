@@ -34,6 +34,7 @@ def _pace(windows: Sequence[Event]) -> float:
 
 def steady_windows(windows: Sequence[Event]) -> Sequence[Event]:
     """The windows after the warm-up. The first, which starts the loader, is steady only alone."""
+    windows = [window for window in windows if not window.get("partial")] or windows
     if len(windows) < 2:
         return windows
     rates = [_pace([window]) for window in windows]

@@ -1,10 +1,14 @@
-"""Text from users and files, made safe to show."""
+"""Text from users and files, made safe to show, and notes on what is going on."""
 
 import sys
-from collections.abc import Collection
+import threading
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from itertools import islice
 
 _MOST_NAMES = 8
+_PATIENCE_S = 2
+_waiting: list[threading.Timer] = []  # to say what is being done
 
 
 def printable(text: object, keep_newlines: bool = False) -> str:
@@ -16,7 +20,24 @@ def printable(text: object, keep_newlines: bool = False) -> str:
 
 def note(text: str) -> None:
     """On standard error, so that standard output holds only results."""
+    for timer in _waiting[:]:  # the silence is over
+        timer.cancel()
+    _waiting.clear()
     print(printable(text), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def doing(what: str) -> Iterator[None]:
+    """Tells a person at a terminal what is going on, if the block starts with a long silence."""
+    timer = threading.Timer(_PATIENCE_S, note, [f"{what} ..."])
+    timer.daemon = True
+    if sys.stderr.isatty():
+        _waiting.append(timer)
+        timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
 
 
 def some(names: Collection[str]) -> str:

@@ -33,5 +33,11 @@ def energy(kwh: float | None) -> str:
     return f"{number(kwh)} kWh" if kwh >= 1 else f"{number(kwh * 1000)} Wh"
 
 
+def mass(kg: float) -> str:
+    """In grams, kilograms or tonnes."""
+    unit, size = ("t", 1000) if kg >= 1000 else ("kg", 1) if kg >= 1 else ("g", 0.001)
+    return f"{number(kg / size)} {unit}"
+
+
 def percent(share: float | None, decimals: int = 1) -> str:
     return UNKNOWN if share is None else f"{share:.{decimals}%}"

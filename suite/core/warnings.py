@@ -74,7 +74,7 @@ WARNINGS = {
     ),
     "toy_workload": WarningKind(
         "The workload is too small to say anything about hardware.",
-        "Use a reference model such as model=resnet50.",
+        "Use a larger model or batch, on a whole data set.",
         Effect.NAMED,
     ),
     "generated_data": WarningKind(
@@ -96,6 +96,13 @@ WARNINGS = {
         "The nodes were parts of one machine.",
         "Use separate machines to measure a network.",
         Effect.NAMED,
+    ),
+    "target_already_met": WarningKind(
+        "The model met its target before any training.", "Set a harder target.", Effect.NAMED
+    ),
+    "no_rate": WarningKind(
+        "The command's training steps could not be counted, so it has no rate.",
+        "Add samples_per_step=, or call suite.api.report_step.",
     ),
     "time_capped": WarningKind(
         "The run was stopped by max_time before its recipe ended.", "Raise or drop max_time."

@@ -143,5 +143,6 @@ def _billed_share(job: Estimate | None, values: Values) -> float:
 def _grid_of_runs(cells: Sequence[Cell]) -> Setting | None:
     for metrics in (run.metrics for cell in cells for run in cell.ranked):
         if "co2_kg" in metrics and metrics.get("energy_kwh"):
-            return Setting(1000 * metrics["co2_kg"] / metrics["energy_kwh"], "the runs' grid")
+            kwh = metrics.get("facility_energy_kwh", metrics["energy_kwh"])
+            return Setting(1000 * metrics["co2_kg"] / kwh, "the runs' grid")
     return None

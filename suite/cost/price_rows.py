@@ -59,7 +59,7 @@ def quotes_in(row: Row, columns: dict[int, str], is_default: bool = False) -> li
 
 def _machine(row: Row, columns: dict[int, str], cells: dict[int, str]) -> dict[str, Any]:
     """The names and the count of devices. A cell such as 8x H100 gives both."""
-    names, aside, counts = {}, {}, set()
+    names, aside, counts = {}, dict[str, str](), set()
     for index, text in cells.items():
         field, is_ours = columns[index], our_name(row.table.header[index]) in NAMES
         if field == "system":

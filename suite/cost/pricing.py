@@ -47,7 +47,7 @@ def load_terms(
         quotes += more_quotes
         stated |= more_stated
     marks = {n: currency_in(text) for n, text in typed.items() if ASSUMPTIONS[n].unit == "money"}
-    used = [quote.currency for quote in quotes if _amounts(quote)]
+    used: list[str | None] = [quote.currency for quote in quotes if _amounts(quote)]
     used += [*(each.currency for each in stated.values()), *marks.values()]
     exchange = exchange_of(currency, used, rates)
     flags = {}

@@ -68,6 +68,8 @@ def check_request_fits(spec: TrialSpec) -> None:
         raise Unsupported(
             f"isa={spec.isa} caps a CPU, but the device is {device.name}. Add hw=cpu, or leave isa out."
         )
+    if PRECISION_FACTS[spec.precision].has_fp8_products and spec.framework != "lightning":
+        raise Unsupported("precision=fp8 comes from torchao. Type framework=lightning, or bf16.")
     if spec.layout == "channels_first" and spec.framework == "keras":
         raise Unsupported("The Keras networks are channels-last. Leave layout out.")
     if spec.framework == "keras" and spec.isa == "sse41":

@@ -26,7 +26,10 @@ _FRAMEWORKS = {
 }
 _PRECISIONS = {
     "fp8": "fp8",  # published, though we do not train in it
-    **{k: k if p.allows_tf32 else f"{k}|{p.dtype}" for k, p in PRECISION_FACTS.items()},
+    **{
+        k: k if p.allows_tf32 or p.has_fp8_products else f"{k}|{p.dtype}"
+        for k, p in PRECISION_FACTS.items()
+    },
     "mixed": "mixed|amp",  # 16 bits, in a type that the publisher does not name
 }
 # Product names inside longer labels, with the plain name that `hw_label` is given.

@@ -50,15 +50,13 @@ def read_tables(tables: list[Table], text: str) -> list[PublishedResult] | None:
     """None if no row gives a figure, and nothing if the tables are all of inference."""
     page, name = _page(text), tables[0].path.name
     if skipped := [str(table.line) for table in tables if is_inference(table)]:
-        note(
-            f"{name}, line {some(skipped)}: passed over, as it is inference and not training."
-        )
+        note(f"{name}, line {some(skipped)}: passed over, as it is inference and not training.")
     tables = [table for table in tables if not is_inference(table)]
     findings: list[PublishedResult] = []
     remarks: dict[str | None, list[str]] = defaultdict(list)  # lines, by what is said of them
     used, seen = set[str](), set[object]()
     for table in tables:
-        cases, results = cases_of(table), []
+        cases, results = cases_of(table), list[Result]()
         used |= {column.title for columns in cases for column in columns if column.role}
         for row in _rows(table, page):
             before = len(results)

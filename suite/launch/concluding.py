@@ -9,7 +9,7 @@ from suite.core.observed import Link
 from suite.core.result import Curves, Result
 from suite.core.spec import TrialSpec
 from suite.launch.process import Worker
-from suite.outbox.artifacts import conclude, write_mllog
+from suite.outbox.artifacts import conclude, write_emissions, write_mllog
 from suite.outbox.disk import unless_disk_full
 from suite.outbox.keeper import status_of
 
@@ -35,7 +35,10 @@ def conclude_trial(
             record_wall_power(Path(spec.energy.wall_log), worker.log, worker.events)
         flush_to_disk(worker.log.path)
         write_mllog(worker.directory, spec, worker.events)
-    return conclude(spec, worker.events + unlogged, opened)
+    result, curves = conclude(spec, worker.events + unlogged, opened)
+    with unless_disk_full():
+        write_emissions(worker.directory, spec, result)
+    return result, curves
 
 
 def _stop_event(worker: Worker, stop: Stop) -> list[Event]:

@@ -26,7 +26,7 @@ _OVERRIDING_VARIABLES = (
     "TF_SET_ONEDNN_FPMATH_MODE",
 )
 # The supervisor starts the ranks. With these, a framework would take itself for another job's.
-_OTHER_LAUNCHERS_VARIABLES = re.compile(
+OTHER_LAUNCHERS_VARIABLES = re.compile(
     r"SLURM_.*|TORCHELASTIC_.*|TF_CONFIG|MASTER_(ADDR|PORT)|(LOCAL_|GROUP_|NODE_)?(RANK|WORLD_SIZE)"
 )
 
@@ -54,7 +54,7 @@ def worker_environment(spec: TrialSpec, scratch: Path) -> dict[str, str]:
         name: value
         for name, value in os.environ.items()
         if name not in (*_OVERRIDING_VARIABLES, *ISA_VARIABLES)
-        and not (_OTHER_LAUNCHERS_VARIABLES.fullmatch(name) or is_store_variable(name))
+        and not (OTHER_LAUNCHERS_VARIABLES.fullmatch(name) or is_store_variable(name))
     }
     # TensorFlow turns oneDNN on by itself only for some processors, and `isa` caps nothing else.
     forces_onednn = spec.found_device.kind == "cpu" and (spec.kernels == "tuned" or spec.isa)
@@ -62,6 +62,7 @@ def worker_environment(spec: TrialSpec, scratch: Path) -> dict[str, str]:
         "GLIBC_TUNABLES": KEEP_FREED_MEMORY,
         **({"TF_ENABLE_ONEDNN_OPTS": "1"} if forces_onednn else {}),
         **inherited,
+        **(spec.variables.values if spec.variables else {}),
         **NO_OUTSIDE_CONTACT,
         "PYTHONPATH": os.pathsep.join(filter(None, [str(scratch), os.environ.get("PYTHONPATH")])),
         # As if its environment were active: TensorFlow looks for ptxas there.

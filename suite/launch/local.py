@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 from suite.config.launcher import host_and_port
@@ -30,6 +29,8 @@ class LocalSweep(Sweep):
     """With several nodes, each machine runs the same sweep, and they meet for each trial."""
 
     def _run_trials(self, trials: Iterable[tuple[int, Trial]]) -> None:
+        # One for each cell, made before any trial runs. None if this node has no part in the cell.
+        self._placements = [self._place(cell) for cell in self.request.cells]
         if not any(self._placements):
             node = self.request.launcher.node_rank
             raise Refusal(f"launcher.node_rank={node} needs nodes={node + 1} or more.")
@@ -37,18 +38,13 @@ class LocalSweep(Sweep):
             if placement := self._placements[trial.cell]:
                 found, refusal = placement
                 trial = with_spec(trial, replace(trial.spec, **found))
-                if self._count > 1:
+                if self.count > 1:
                     note(self._name(number, trial))
                 try:
                     self._record(number, trial, self._run_one(number, trial, refusal))
                 except Interrupted as stop:
                     self._record(number, trial, stop.result)
                     raise
-
-    @cached_property
-    def _placements(self) -> list[_Placement | None]:
-        """One for each cell, made before any trial runs. None if this node has no part in the cell."""
-        return [self._place(cell) for cell in self.request.cells]
 
     def _place(self, cell: Trial) -> _Placement | None:
         spec, refusal = cell.spec, None

@@ -17,6 +17,7 @@ from suite.hardware.select import check_request_fits, place
 from suite.launch.locks import lock_files, sole_use
 from suite.launch.nodes import Nodes
 from suite.launch.rendezvous import link_mbit_s
+from suite.launch.script import check_script
 from suite.summary.summarize import requested
 
 _BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
@@ -44,6 +45,8 @@ def check_placed(spec: TrialSpec) -> None:
     from suite.data.originals import check_available
     from suite.measure.probes.modelled import grid_g_per_kwh
 
+    if spec.script:
+        check_script(spec, spec.script)
     check_available(spec.dataset)
     grid_g_per_kwh(spec.energy)
     if spec.energy.wall_log:

@@ -24,6 +24,7 @@ from suite.launch.environment import interpreter, worker_environment
 from suite.launch.nodes import Nodes
 from suite.launch.rank import Rank
 from suite.launch.rendezvous import rank_variables
+from suite.launch.script import ScriptRank
 from suite.launch.watchdog import Watchdog, cpu_seconds
 from suite.measure.meter import Meter
 from suite.outbox.artifacts import EVENTS_FILE, LOG_FILE, SPEC_FILE
@@ -52,7 +53,6 @@ class Worker:
         python, self._nodes = interpreter(spec), nodes or Nodes()
         # A machine that is only being checked starts one process.
         spec = spec if nodes else replace(spec, devices=1, nodes=1)
-        places = zip(rank_variables(spec, self._nodes), placements(spec), strict=True)
         self._cleanup = ExitStack()
         self._scratch = self._cleanup.enter_context(temporary_folder("suite-trial-"))
         self.directory = directory or self._scratch / "artifacts"
@@ -62,16 +62,25 @@ class Worker:
             self.directory.mkdir(parents=True, exist_ok=True)
             environment = worker_environment(self.assign(spec), self._scratch)
             command = [python, "-m", "suite.worker", str(self._scratch / SPEC_FILE)]
-            first = self._nodes.number * spec.processes_per_node
-            for number, (variables, place) in enumerate(places, start=first):
-                of_rank = environment | variables | place.variables
-                with place.for_children():
-                    rank = Rank(number, command, self._folder(number), of_rank)
-                self._ranks.append(rank)
+            if spec.script:
+                self._ranks.append(ScriptRank(spec, command, self.directory, environment))
+            else:
+                self._start_ranks(spec, command, environment)
         except BaseException:
             self.__exit__()
             raise
         self.log = self._ranks[0].log
+
+    def _start_ranks(
+        self, spec: TrialSpec, command: list[str], environment: dict[str, str]
+    ) -> None:
+        places = zip(rank_variables(spec, self._nodes), placements(spec), strict=True)
+        first = self._nodes.number * spec.processes_per_node
+        for number, (variables, place) in enumerate(places, start=first):
+            of_rank = environment | variables | place.variables
+            with place.for_children():
+                rank = Rank(number, command, self._folder(number), of_rank)
+            self._ranks.append(rank)
 
     def __enter__(self) -> Self:
         return self

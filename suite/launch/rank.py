@@ -4,6 +4,7 @@ import ctypes
 import signal
 import socket
 import subprocess
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -20,9 +21,17 @@ class Rank:
     """Starts a worker process under a guardian, and follows its events and its socket."""
 
     def __init__(
-        self, number: int, command: list[str], directory: Path, environment: dict[str, str]
+        self,
+        number: int,
+        command: list[str],
+        directory: Path,
+        environment: dict[str, str],
+        descriptors: Sequence[int] = (),
     ) -> None:
-        """The event file is made in `directory`, and its path is appended to `command`."""
+        """The event file is made in `directory`, and its path is appended to `command`.
+
+        The process inherits the open `descriptors`.
+        """
         self.number, self.directory = number, directory
         self.has_ended = False  # it has exited, or has finished and waits for the other ranks
         directory.mkdir(parents=True, exist_ok=True)
@@ -43,6 +52,7 @@ class Rank:
                 stdout=output,
                 stderr=subprocess.STDOUT,
                 env=environment,
+                pass_fds=descriptors,
                 process_group=self._guardian.group,
             )
         with suppress(OSError):  # when memory runs out, the kernel should take it and not the sweep

@@ -1,10 +1,14 @@
 """What every launcher does with a command's trials: keep their results, and repeat disturbed ones."""
 
+import sys
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
+from statistics import fmean
 from typing import TYPE_CHECKING
 
 from suite.config.request import Request, Trial
+from suite.config.search import Point
 from suite.core import stopping
 from suite.core.errors import Lost, Refusal, StoreUnusable
 from suite.core.result import Result
@@ -25,12 +29,13 @@ class Sweep(ABC):
         self.request, self.location = request, Location.resolve()
         self.interrupted = False
         self.is_stored = True  # False if the store lacks any of this command's runs
-        self._count = len(request.trials)
+        self.count = len(request.trials) * (request.search.most_points if request.search else 1)
+        self.tried: list[tuple[Point, float | None]] = []  # a search's points, with their values
         self._results: dict[int, Result] = {}  # each trial's latest, by its number
         self._disturbed: set[int] = set()  # the trials to run again
         self._reruns = 0  # so far, of each trial that is being run
         self._is_whole = False
-        self._sweep_command = command if request.is_sweep or self._count > 1 else None
+        self._sweep_command = command if request.is_sweep or self.count > 1 else None
         self._keeper = Keeper()
         self._finished = Finished(self.location)
 
@@ -68,14 +73,10 @@ class Sweep(ABC):
             experiment = self.request.trials[0].spec.experiment
             self._keeper = StoreKeeper(self.location, experiment, self._sweep_command)
         try:
-            self._run_trials(self._numbered(range(self._count)))
-            while again := self._disturbed:
-                note(
-                    f"Repeating {len(again)} trial(s) that other work disturbed. See the key reruns."
-                )
-                self._disturbed, self._reruns = set(), self._reruns + 1
-                self._run_trials(self._numbered(again))
-            stopping.heed()
+            if self.request.search:
+                self.request.search.run(self._measure_points)
+            else:
+                self._run_request()
             self._is_whole = True
         except KeyboardInterrupt:
             self.interrupted = True
@@ -86,12 +87,34 @@ class Sweep(ABC):
             except KeyboardInterrupt:  # a second Ctrl-C; the results are on disk
                 self.interrupted = True
 
+    def _run_request(self) -> None:
+        self._reruns = 0
+        self._run_trials(self._numbered(range(sys.maxsize)))
+        while again := self._disturbed:
+            note(f"Repeating {len(again)} trial(s) that other work disturbed. See the key reruns.")
+            self._disturbed, self._reruns = set(), self._reruns + 1
+            self._run_trials(self._numbered(again))
+        stopping.heed()
+
+    def _measure_points(self, points: list[Point]) -> list[float | None]:
+        """The mean of the searched metric at each point. None where a repeat lacks it, or does not count."""
+        self.request = self.request.at(points, len(self._results))
+        assert self.request.search
+        self._run_request()
+        metric, found = self.request.search.metric, defaultdict(list)
+        for number, trial in enumerate(self.request.trials, self.request.trials.first_number):
+            result = self._results[number]
+            found[trial.cell].append(None if result.why_unranked else result.metrics.get(metric))
+        values = [None if None in each else fmean(filter(None, each)) for each in found.values()]
+        self.tried += zip(points, values, strict=True)
+        return values
+
     @abstractmethod
     def _run_trials(self, trials: Iterable[tuple[int, Trial]]) -> None:
         """Runs each numbered trial or skips it, and passes its result to `_record`."""
 
     def _numbered(self, numbers: Container[int]) -> Iterator[tuple[int, Trial]]:
-        for number, trial in enumerate(self.request.trials):
+        for number, trial in enumerate(self.request.trials, self.request.trials.first_number):
             if number in numbers:
                 stopping.heed()
                 yield number, identified(trial)
@@ -100,12 +123,12 @@ class Sweep(ABC):
         self._results[number] = result
         if self._sweep_command and needs_rerun(trial.spec, result, self._reruns):
             self._disturbed.add(number)
-        if self._count > 1:
-            name = " " if self.request.launcher.name == "local" else f"[{number + 1}/{self._count}]"
+        if self.count > 1:
+            name = " " if self.request.launcher.name == "local" else f"[{number + 1}/{self.count}]"
             note(f"{name} {result.status}{f': {result.reason}' if result.reason else ''}")
 
     def _name(self, number: int, trial: Trial) -> str:
-        return f"[{number + 1}/{self._count}] {trial.command.removeprefix('python -m suite ')}"
+        return f"[{number + 1}/{self.count}] {trial.command.removeprefix('python -m suite ')}"
 
     def _refused(self, trial: Trial, refusal: Refusal) -> Result:
         """Keeps the refusal as a result. A single run raises it, unless a cluster lost its job."""

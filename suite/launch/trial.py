@@ -15,7 +15,8 @@ from suite.core.errors import Refusal, disk_full_reason, is_disk_full
 from suite.core.events import Event
 from suite.core.result import Result
 from suite.core.spec import TrialSpec
-from suite.core.text import note
+from suite.core.text import doing, note
+from suite.hardware.power import Probe
 from suite.launch.batch_search import search_by_training
 from suite.launch.concluding import Stop, conclude_trial
 from suite.launch.nodes import Nodes
@@ -25,7 +26,7 @@ from suite.launch.progress import Progress
 from suite.measure.probes import probes_for
 from suite.outbox.artifacts import write_setting
 from suite.outbox.keeper import Keeper
-from suite.summary.faults import parts_to_try
+from suite.summary.faults import next_attempt
 from suite.summary.summarize import requested
 
 
@@ -47,13 +48,15 @@ def run_trial(trial: Trial, keeper: Keeper, nodes: Nodes) -> Result:
         network = stack.enter_context(holding_devices(trial.spec, nodes))
         artifacts = stack.enter_context(keeper.workspace())
         run = _Run(trial.spec, nodes, artifacts, stack)
-        libraries = run.prepare(keeper)
+        with doing("Loading the framework and the data, and opening the store"):
+            libraries = run.prepare(keeper)
         write_setting(artifacts, run.spec, trial.config, libraries)
         opened = replace(requested(run.spec), command=trial.command)
         keeper.start(opened, artifacts)
         stop = run.train()
-        with stopping.deferred():
+        with stopping.deferred(), doing("Storing the result"):
             result, curves = conclude_trial(opened, run.spec, run.worker, stop, network)
+            keeper.copy_out(trial, result, artifacts)
             keeper.end(result, curves, artifacts)
         result = _result_of_node_0(result, nodes)
         run.discard_checkpoints(result)
@@ -77,8 +80,11 @@ class _Run:
     def prepare(self, keeper: Keeper) -> dict[str, str]:
         """Settles the data, checkpoint folder and batch. Returns the worker's library versions."""
         # These imports take seconds, so they run while the worker imports its framework.
-        probes_for(self.spec.found_device)  # loads CodeCarbon, which finds the hardware once
+        self._probes()  # loads CodeCarbon, which finds the hardware once
         keeper.warm_up()
+        if self.spec.script:  # it brings its own data and batch
+            self.worker.wait_until_ready()
+            return {}
         from suite.data.prepare import stage
         from suite.launch.checkpointing import with_checkpoints
         from suite.trainers.own import check_outputs
@@ -98,15 +104,17 @@ class _Run:
         return dict(ready.get("libraries", {}))
 
     def train(self) -> Stop:
-        """Trains, with the batch split further whenever memory runs out."""
+        """Trains, and again with less memory whenever that runs out."""
         try:
             with _refusing_a_full_disk():
-                while parts := parts_to_try(self.spec, self._attempt()):
-                    note(
-                        f"Out of memory; keeping the batch of {self.spec.batch_size} by adding up "
-                        f"{parts} parts"
+                while leaner := next_attempt(self.spec, self._attempt()):
+                    how = (
+                        f"by adding up {leaner.accumulate} parts"
+                        if leaner.accumulate > self.spec.accumulate
+                        else "with activation checkpointing"
                     )
-                    self._start_worker(replace(self.spec, accumulate=parts))
+                    note(f"Out of memory; keeping the batch of {self.spec.batch_size} {how}")
+                    self._start_worker(leaner)
                     self.worker.wait_until_ready()
                 self.worker.gather()
         except (KeyboardInterrupt, Refusal) as stop:
@@ -121,11 +129,16 @@ class _Run:
 
     def _attempt(self) -> Event | None:
         """Lets the current worker train, and returns its fault, if any."""
-        self._nodes.share(
-            None
-        )  # waits for node 0 to open the store, so all read idle power at once
+        # This waits for node 0 to open the store, so that all read idle power at once.
+        self._nodes.share(None)
+        if self.spec.script:  # its own output shows how far it is
+            note(f"Measuring {self.spec.model.name} on {self.spec.found_device.name}")
+            return self.worker.train(self.spec, self._probes(), lambda _events: None)
         with Progress(self.spec) as progress:
-            return self.worker.train(self.spec, probes_for(self.spec.found_device), progress.update)
+            return self.worker.train(self.spec, self._probes(), progress.update)
+
+    def _probes(self) -> list[Probe]:
+        return probes_for(self.spec.found_device, self.spec.energy)
 
 
 def _result_of_node_0(ours: Result, nodes: Nodes) -> Result:

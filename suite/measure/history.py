@@ -7,7 +7,7 @@ from typing import IO
 
 from suite.core.events import Event, EventWriter
 
-_KEPT = ("batch_search", "meter", "sample", "clock_started", "resumed")
+_KEPT = ("batch_search", "meter", "sample", "untrained", "clock_started", "resumed")
 _TIMED = ("window", "evaluation", "checkpoint")
 _EVENTS_PER_LINE = 2000  # a weekend's events are never all in the worker's memory
 _METER_PATIENCE_S, _METER_POLL_S = 5.0, 0.005

@@ -22,7 +22,7 @@ class Meter:
         self._probes, self._events = probes, events
         self._workers = [psutil.Process(pid) for pid in worker_pids]
         self._watched = next((probe for probe in probes if probe.component == "gpu"), None)
-        self._cpus = cpu.allowed_cpus()
+        self._cpus, self._is_script = cpu.allowed_cpus(), bool(spec.script)
         self._worker_s = [0.0] * len(worker_pids)
         self.memory_gb = [0.0] * len(worker_pids)  # as last seen, by process
         events.emit(
@@ -60,7 +60,10 @@ class Meter:
         fields: Fields = {"joules": {probe.component: probe.joules(now) for probe in self._probes}}
         if self._watched:
             fields["gpu"] = self._watched.state()
-        self._events.append({"event": "sample", "t": now, "cpu_s": self._cpu_seconds(), **fields})
+        fields["cpu_s"] = self._cpu_seconds()
+        if not self._is_script:  # its worker only watches
+            fields["memory_gb"] = round(sum(self.memory_gb), 3)
+        self._events.append({"event": "sample", "t": now, **fields})
         return now
 
     def _cpu_seconds(self) -> dict[str, float | None]:
@@ -75,7 +78,10 @@ class Meter:
         }
         for number, worker in enumerate(self._workers):
             with suppress(psutil.Error):
-                self._worker_s[number] = sum(worker.cpu_times()[:4])
+                family = [worker, *(worker.children(recursive=True) if self._is_script else ())]
+                # A child's time moves to its parent when it ends, and is in neither for a moment.
+                used_s = sum(sum(process.cpu_times()[:4]) for process in family)
+                self._worker_s[number] = max(self._worker_s[number], used_s)
                 if resident := worker.memory_info().rss:  # none once it has died
                     self.memory_gb[number] = resident / BYTES_PER_GB
         return {**totals, "worker": sum(self._worker_s)}

@@ -97,6 +97,8 @@ class Recorder:
                 signal.signal(signal.SIGTERM, self._on_sigterm)
 
         position = self._position
+        if self._spec.protocol.name == "full" and not position.step:
+            self._score_untrained()
         self._mark_edge()
         self._start_clock(self._clock())
         self._events.emit("clock_started", t=self._edge, unix_time=time.time())
@@ -113,6 +115,11 @@ class Recorder:
                         yield from self._trace(feed)
                     return
             position.phase, position.phase_first_step = position.phase + 1, position.step
+
+    def _score_untrained(self) -> None:
+        if getattr(task := self._tasks[-1], "scores_untrained", False):
+            quality = Score(*task.score(self._trainer.predict(task.eval_batches()))).quality
+            self._events.emit("untrained", quality=quality if math.isfinite(quality) else None)
 
     def _on_sigterm(self, *_: object) -> None:
         self._got_sigterm = True

@@ -9,6 +9,8 @@ from suite.core.protocols import Step, Task, Trainer
 from suite.core.spec import TrialSpec
 from suite.measure.calibrate import measure_exchange_s, measure_matmul_tflops
 
+LEAST_FP8_SHARE = 0.25  # of the FLOPs; with less, the run is really one in bf16
+
 
 def rehearse(
     spec: TrialSpec, trainer: Trainer, tasks: list[Task], events: EventWriter
@@ -76,7 +78,13 @@ def _observe(spec: TrialSpec, trainer: Trainer, events: EventWriter) -> None:
     events.emit("observed", **observed)
     tf32 = set(observed["tf32"].values())
     facts = PRECISION_FACTS[precision]
-    if observed["compute_dtype"] != facts.dtype or tf32 != {facts.allows_tf32}:
+    if facts.has_fp8_products and (share := observed.get("fp8_share", 0)) < LEAST_FP8_SHARE:
+        raise Unsupported(
+            f"Only {share:.0%} of the FLOPs of {spec.model.name} would run in fp8, which serves only "
+            "large linear layers. Type precision=bf16."
+        )
+    is_other_type = observed["compute_dtype"] != facts.dtype and not facts.has_fp8_products
+    if is_other_type or tf32 != {facts.allows_tf32}:
         raise Unsupported(
             f"precision={precision} was asked for, but {spec.framework} computed in "
             f"{observed['compute_dtype']} with TF32 {observed['tf32']}. Choose another precision."

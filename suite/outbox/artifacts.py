@@ -12,10 +12,13 @@ from suite.core.files import write_whole
 from suite.core.result import Curves, Result
 from suite.core.spec import TrialSpec
 from suite.hardware.describe import describe_system
+from suite.summary.emissions import emissions_row
 from suite.summary.mllog import mllog_text
 from suite.summary.summarize import summarize
+from suite.tables.write import csv_text
 
 SPEC_FILE, EVENTS_FILE, LOG_FILE = "spec.json", "events.jsonl", "worker.log"
+EMISSIONS_FILE = "emissions.csv"
 _KNOWN_AT_THE_START = ("run_id", "started_at", "sweep_id", "command")
 
 
@@ -37,8 +40,14 @@ def write_setting(
 
 def write_mllog(directory: Path, spec: TrialSpec, events: list[Event]) -> None:
     """Writes mllog.txt, the events in MLPerf's log format."""
-    if events:
+    if events and not spec.script:  # that format describes a recipe, and a script's is unknown
         write_whole(directory / "mllog.txt", mllog_text(spec, events))
+
+
+def write_emissions(directory: Path, spec: TrialSpec, result: Result) -> None:
+    """Writes emissions.csv, if the trial's energy is known."""
+    if row := emissions_row(spec, result):
+        write_whole(directory / EMISSIONS_FILE, csv_text(list(row), [list(row.values())]))
 
 
 def write_result(directory: Path, result: Result) -> None:

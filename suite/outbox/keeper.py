@@ -14,6 +14,7 @@ from suite.core.guardian import temporary_folder
 from suite.core.result import Curves, Result
 from suite.core.text import note
 from suite.outbox.artifacts import write_setting
+from suite.outbox.copies import copy_out
 from suite.outbox.disk import unless_disk_full
 from suite.outbox.pending import ARTIFACTS, Outbox, Parent, PendingResult, pending_root
 from suite.outbox.recovery import recover
@@ -40,6 +41,9 @@ class Keeper:
     def start(self, result: Result, artifacts: Path) -> None:
         """Gives `result` its starting time, and any ids."""
         result.started_at = result.started_at or time.time()
+
+    def copy_out(self, trial: Trial, result: Result, artifacts: Path) -> None:
+        """Copies an ended trial's files to the user's own folders, if this is the command's machine."""
 
     def end(self, result: Result, curves: Curves, artifacts: Path) -> None:
         """Keeps an ended trial. `artifacts` may be gone afterwards."""
@@ -101,6 +105,9 @@ class StoreKeeper(Keeper):
         with stopping.deferred():
             self.put(result, curves, artifacts)
             self.flush()
+
+    def copy_out(self, trial: Trial, result: Result, artifacts: Path) -> None:
+        copy_out(trial, result, artifacts)
 
     def put(self, result: Result, curves: Curves, artifacts: Path) -> None:
         """Puts an ended trial on disk, without calling the store. Safe in any thread."""

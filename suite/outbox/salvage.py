@@ -7,10 +7,10 @@ from pathlib import Path
 from suite.core.errors import Refusal
 from suite.core.events import Event, EventWriter, last, of_kind, read_events
 from suite.core.spec import TrialSpec
-from suite.outbox.artifacts import EVENTS_FILE, SPEC_FILE, conclude, write_mllog
+from suite.outbox.artifacts import EVENTS_FILE, SPEC_FILE, conclude, write_emissions, write_mllog
 from suite.outbox.disk import unless_disk_full
 from suite.outbox.pending import PendingResult
-from suite.summary.faults import first_cause, is_echo, parts_to_try
+from suite.summary.faults import first_cause, is_echo, next_attempt
 
 _REASON = "The command that ran it was killed, or its machine went down."
 
@@ -42,6 +42,7 @@ def salvage(entry: PendingResult) -> PendingResult:
     with unless_disk_full():
         if spec and last(events, "clock_started"):
             write_mllog(entry.artifacts, spec, read_events(log.path))
+            write_emissions(entry.artifacts, spec, entry.result)
         entry.save()
     return entry
 
@@ -70,7 +71,7 @@ def _verdict(spec: TrialSpec, artifacts: Path, events: list[Event]) -> list[Even
     if not cause and all(last(log, "finished") for log in logs.values()):
         return []
     verdict: Event = {"event": "error", "t": events[-1]["t"] if events else 0.0}
-    if not cause or parts_to_try(spec, cause):
+    if not cause or next_attempt(spec, cause):
         return [{**verdict, "status": "killed", "reason": _REASON, "rank": None}]
     who = f"Rank {cause['rank']}: " if spec.processes > 1 else ""
     reason = who + cause["reason"]

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from suite.core.spec import TrialSpec
 from suite.preflight.step import USABLE_MEMORY_SHARE, Step
+from suite.summary.faults import with_less_memory
 
 _DEVICE_COUNTS = (2, 4, 8)  # that one machine may have
 _SHARDING_KINDS = ("cuda", "rocm")
@@ -50,20 +51,10 @@ def as_run(spec: TrialSpec, fits: Callable[[TrialSpec], bool]) -> TrialSpec | No
 
 
 def _attempts(spec: TrialSpec) -> Iterator[TrialSpec]:
-    """The batch in ever more parts, and last of all with activation checkpointing."""
-    yield spec
-    parts = spec.accumulate
-    while spec.accumulate_to_fit and (parts := _more_parts(spec, parts)):
-        spec = replace(spec, accumulate=parts)
-        yield spec
-    if can_checkpoint(spec) and spec.activation_checkpointing is None:
-        yield replace(spec, activation_checkpointing=True)
-
-
-def _more_parts(spec: TrialSpec, parts: int) -> int:
-    """At least twice as many, dividing the batch; 0 once a part is a single sample."""
-    samples, batch = spec.batch_size // spec.ranks, spec.divisible_batch
-    return next((n for n in range(2 * parts, samples + 1) if batch % n == 0), 0)
+    attempt: TrialSpec | None = spec
+    while attempt:
+        yield attempt
+        attempt = with_less_memory(attempt)
 
 
 def changes(spec: TrialSpec) -> Iterator[tuple[str, TrialSpec]]:

@@ -35,7 +35,9 @@ class PlannedCell:
     valid: bool = True
     reason: str | None = None  # why it is not valid
 
-    memory_gb: float | None = None  # on each device, with the batch in the parts that were asked for
+    memory_gb: float | None = (
+        None  # on each device, with the batch in the parts that were asked for
+    )
     device_memory_gb: float | None = None
     fits: bool | None = None
     activation_checkpointing: bool = False  # whether the figures assume it
@@ -98,7 +100,9 @@ class Check:
     @property
     def error(self) -> float | None:
         """The predicted rate's distance from the measured one, as a share of it; above 0 if too high."""
-        return self.predicted_throughput and self.predicted_throughput / self.measured_throughput - 1
+        return (
+            self.predicted_throughput and self.predicted_throughput / self.measured_throughput - 1
+        )
 
 
 @dataclass(frozen=True)

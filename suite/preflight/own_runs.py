@@ -57,7 +57,9 @@ class OwnRuns:
                 self._checks[setting] = _check(results, run)
         return found
 
-    def _of_model(self, trial: Trial) -> Iterator[tuple[tuple[object, ...], list[Result], TrialSpec]]:
+    def _of_model(
+        self, trial: Trial
+    ) -> Iterator[tuple[tuple[object, ...], list[Result], TrialSpec]]:
         spec = trial.spec
         for setting, results in self._groups.items():
             result = results[0]
@@ -95,7 +97,9 @@ class OwnRuns:
             return False
         if result.recipe == spec.recipe_digest:
             return True
-        plain = replace(_as_it_ran(spec, result, self._kind(result)), activation_checkpointing=False)
+        plain = replace(
+            _as_it_ran(spec, result, self._kind(result)), activation_checkpointing=False
+        )
         footprint = self._survey.footprint(trial, plain)
         return isinstance(footprint, Footprint) and math.isclose(
             result.metrics.get("flops_per_sample", 0),
@@ -139,5 +143,8 @@ def _as_it_ran(spec: TrialSpec, result: Result, kind: str) -> TrialSpec:
 def _check(results: list[Result], run: OwnRun | str) -> Check:
     if isinstance(run, str):
         return replace(Check.of(results, _device_name(results[0])), why_unused=run)
-    check, found = Check.of(results, run.hardware.name), predict(run.footprint, run.step, run.hardware)
+    check, found = (
+        Check.of(results, run.hardware.name),
+        predict(run.footprint, run.step, run.hardware),
+    )
     return check.against(found.rate, found.range) if isinstance(found, Prediction) else check

@@ -26,7 +26,11 @@ class Planner:
     """Cells are read one at a time, and what they share is looked up once."""
 
     def __init__(
-        self, request: Request, prices: Prices, job: Job | None = None, on_every_device: bool = False
+        self,
+        request: Request,
+        prices: Prices,
+        job: Job | None = None,
+        on_every_device: bool = False,
     ) -> None:
         self._request, self._prices, self._job = request, prices, job
         self._every_known = every_known(request.config_dir) if on_every_device else None
@@ -38,7 +42,10 @@ class Planner:
         own_runs = OwnRuns(results, self._survey, self._request.config_dir)
         for trial in self._trials():
             offers = (offer for offer in self._offers_of(trial) if offer.device)
-            specs = [*(replace(trial.spec, device=o.device) for o in offers), *own_runs.specs(trial)]
+            specs = [
+                *(replace(trial.spec, device=o.device) for o in offers),
+                *own_runs.specs(trial),
+            ]
             self._survey.want(trial, specs)
             if can_checkpoint(trial.spec):
                 for value in (False, True):
@@ -85,7 +92,9 @@ class Planner:
             if not self._job:  # a job's time does not depend on having its data here
                 check_available(spec.dataset)
             if offer.device:
-                check_request_fits(spec if offer.device.kind == "cpu" else replace(spec, threads=None))
+                check_request_fits(
+                    spec if offer.device.kind == "cpu" else replace(spec, threads=None)
+                )
         except Refusal as refusal:
             return str(refusal)
         return offer.absence or None
@@ -157,9 +166,9 @@ class Planner:
         def rent(times_s: Range | None) -> Range | None:
             cost = times_s and cost_range(
                 self._prices,
- cell.hw,
- device.name,
- *times_s,
+                cell.hw,
+                device.name,
+                *times_s,
                 devices=rented,
                 system=spec.system or offer.system,
             )

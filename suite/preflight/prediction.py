@@ -42,8 +42,8 @@ class OwnRun:
         """A run says nothing of another vendor. Without a calibration it speaks only for itself."""
         if self.hardware.kind in CALIBRATED_KINDS:
             return self.hardware.kind == hardware.kind
-        batch = {"micro_batch": step.micro_batch, "parts": step.parts}
-        return self.hardware.name == hardware.name and replace(self.step, **batch) == step
+        at_that_batch = replace(self.step, micro_batch=step.micro_batch, parts=step.parts)
+        return self.hardware.name == hardware.name and at_that_batch == step
 
 
 def _unanchored_rate(footprint: Footprint, step: Step, hardware: Hardware) -> float:
@@ -59,7 +59,9 @@ def predict(
     if hardware is None:
         return "no file in conf/hw gives its peaks"
     anchors = [
-        Anchor(run.hardware.name, run.rate / _unanchored_rate(run.footprint, run.step, run.hardware))
+        Anchor(
+            run.hardware.name, run.rate / _unanchored_rate(run.footprint, run.step, run.hardware)
+        )
         for run in runs
         if run.anchors(hardware, step)
     ]

@@ -38,7 +38,9 @@ def shortlist(cells: Sequence[PlannedCell], typed: Sequence[str]) -> Shortlist |
             chosen = {cheapest.hw: (cheapest.device, "cheapest")} | chosen
     for each in candidates:
         if len(chosen) < _MOST_DEVICES:
-            chosen.setdefault(each.hw, (each.device, f"next {'cheapest' if each.cost else 'fastest'}"))
+            chosen.setdefault(
+                each.hw, (each.device, f"next {'cheapest' if each.cost else 'fastest'}")
+            )
     return Shortlist(dict(chosen.values()), _sweep(typed, change, list(chosen)))
 
 

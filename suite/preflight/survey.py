@@ -19,6 +19,7 @@ from suite.hardware.select import cpu_device
 from suite.preflight.rate import Hardware
 
 _IN_CHILD = "suite.trainers.lightning.footprint:survey"
+_USUAL_RANK = 16
 _UNKNOWN_DATA = PreparedData(None, "", "", 0, 0, 0)
 
 
@@ -91,6 +92,11 @@ def _traced_precision(spec: TrialSpec) -> str:
     return "bf16" if PRECISION_FACTS[spec.precision].is_mixed else "fp32"
 
 
+def _traced_method(spec: TrialSpec) -> str | None:
+    """The footprint of `lora` says what quantising would save, and fresh weights change no shape."""
+    return {"qlora": "lora", "pretrain": "full"}.get(spec.model.method or "", spec.model.method)
+
+
 def _key(trial: Trial, spec: TrialSpec) -> str:
     model, recipe = spec.model, spec.recipe
     # A CPU has another kernel for attention with dropout.
@@ -99,6 +105,7 @@ def _key(trial: Trial, spec: TrialSpec) -> str:
         (
             (trial.config["model"]["nets"]["lightning"], model.task, model.options),
             (recipe.image_size, recipe.options, recipe.dropout),
+            (_traced_method(spec), bool(spec.activation_checkpointing)),
             (spec.prepared.classes, spec.prepared.details, model.architecture),
             (_traced_precision(spec), may_differ_on_cpu and spec.found_device.kind == "cpu"),
         )
@@ -107,6 +114,11 @@ def _key(trial: Trial, spec: TrialSpec) -> str:
 
 def _as_traced(trial: Trial, spec: TrialSpec) -> TrialSpec:
     model, task = on_lightning(trial.config, spec.protocol)
+    if spec.model.method:
+        model = replace(spec.model, net=model.net, method=_traced_method(spec))
+        # An own run may have had adapters where the request has none.
+        options = {"lora_rank": _USUAL_RANK} | spec.recipe.options
+        spec = replace(spec, recipe=replace(spec.recipe, options=options))
     samples = max(spec.batch_size, spec.prepared.train_samples)
     return replace(
         spec,
@@ -140,7 +152,10 @@ def _data_of(trial: Trial) -> PreparedData:
     if is_user_task(spec.model.task):  # only its data tells its shapes
         own_data: PreparedData = load(spec.task.prepare)(spec)
         return own_data
-    data: PreparedData = load(spec.task.prepare)(replace(spec, dataset=_synthetic(trial)))
+    # Under protocol=full, a language model's weights would be fetched.
+    protocol = replace(spec.protocol, name="throughput") if spec.model.method else spec.protocol
+    generated = replace(spec, dataset=_synthetic(trial), protocol=protocol)
+    data: PreparedData = load(spec.task.prepare)(generated)
     if not spec.dataset.synthetic:
         # How many samples a text makes is not known until it is tokenised.
         is_text = not spec.recipe.image_size

@@ -1,13 +1,10 @@
 """The curves of quality against time that a report draws."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from suite.analysis.axes import grouped
 from suite.analysis.cells import Cell
-
-if TYPE_CHECKING:
-    from suite.store.tracking import Store
+from suite.store.reader import Reader
 
 # Each curve costs two queries, and more of them could not be told apart.
 MOST_PANELS = 6
@@ -23,7 +20,7 @@ def evaluated_workloads(cells: Sequence[Cell]) -> list[list[Cell]]:
     return grouped(evaluated, lambda c: tuple(c.labels[n] for n in ("model", "dataset", "target")))
 
 
-def quality_curves(store: "Store", cells: Sequence[Cell]) -> QualityCurves:
+def quality_curves(store: Reader, cells: Sequence[Cell]) -> QualityCurves:
     """Of ranked runs only."""
     curves = {}
     for workload in evaluated_workloads(cells)[:MOST_PANELS]:

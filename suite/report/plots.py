@@ -90,7 +90,9 @@ class Painter:
         name_lines = max((1 + name.count("\n") for name in names), default=0)
         panel_in = 0.9 + (0.07 + 0.15 * name_lines) * len(names) if names else _PANEL_IN
         height_in = panel_in * rows + 0.22 * math.ceil(legend_lines / legend_columns)
-        canvas = Canvas((width_in, height_in), layout=ConstrainedLayoutEngine(w_pad=0.06, h_pad=0.06))
+        canvas = Canvas(
+            (width_in, height_in), layout=ConstrainedLayoutEngine(w_pad=0.06, h_pad=0.06)
+        )
         for number, panel in enumerate(panels):
             axes = canvas.add_subplot(rows, columns, number + 1)
             for series in panel.series:

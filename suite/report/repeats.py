@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from suite.analysis.cells import cells_of
 from suite.core.result import Result
 from suite.report import wording
-from suite.report.document import Table
+from suite.report.document import Row, Table
 from suite.report.render.terminal import terminal_text
 
 _TRIMMED = "Times leave out the fastest and the slowest run. A miss counts as infinitely slow."
@@ -15,10 +15,13 @@ def repeats_table(results: Sequence[Result]) -> str:
     """For the terminal."""
     cells = cells_of(results)
     labels = wording.telling_labels(cells)
-    rows = [
-        wording.label_columns(cell, labels)
-        | wording.speed_columns(cell)
-        | {"not ranked": wording.plain(cell.failure or ""), "notes": wording.remarks(cell)}
+    rows: list[Row] = [
+        {
+            **wording.label_columns(cell, labels),
+            **wording.speed_columns(cell),
+            "not ranked": wording.plain(cell.failure or ""),
+            "notes": wording.remarks(cell),
+        }
         for cell in cells
     ]
     notes = [wording.INTERVALS, _TRIMMED * any(len(cell.attempts) > 2 for cell in cells)]

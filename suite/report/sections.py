@@ -74,7 +74,7 @@ def _front_table(study: Study, names: Names) -> Table | None:
     if study.is_decided_by_cost and decision.options:
         firm = [option for option in decision.options if not option.guessed]
         return options_table("", decision, (firm or decision.options)[:_MOST_OPTIONS], names)
-    return lead and speed_table(lead, names, _MOST_OPTIONS)
+    return speed_table(lead, names, _MOST_OPTIONS) if lead else None
 
 
 def _body(study: Study, names: Names, figures: Figures, ratios: Figure | None) -> Parts:

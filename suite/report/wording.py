@@ -9,7 +9,7 @@ from suite.analysis.cells import TIMES, Cell
 from suite.analysis.statistics import Estimate
 from suite.core.metrics import ENERGY, FIGURES, RENT
 from suite.core.money import USD, money_text
-from suite.core.units import duration, number
+from suite.core.units import duration, number, percent
 from suite.core.warnings import WARNINGS, Effect, warning_kind
 from suite.cost.assumptions import ASSUMPTIONS
 from suite.report.document import Quantity, Remarks, Row, remarks_of

@@ -8,11 +8,15 @@ from collections.abc import Sequence
 from suite.core.errors import Refusal, suggestion
 from suite.core.result import STATUSES, Result
 from suite.core.warnings import WARNINGS
-from suite.store.schema import PARAMETERS
+from suite.store.schema import FLAGS, PARAMETERS
 
 Filters = dict[str, list[str]]  # a key that ends in ! leaves its values out
 FILTER_KEYS = (*PARAMETERS, "experiment", "status", "run_id", "sweep_id", "warning")
-_CHOICES = {"status": STATUSES, "compile": ("true", "false"), "warning": tuple(WARNINGS)}
+_CHOICES = {
+    "status": STATUSES,
+    "warning": tuple(WARNINGS),
+    **dict.fromkeys(FLAGS, ("true", "false")),
+}
 
 
 def parse_filters(words: Sequence[str]) -> Filters:
@@ -22,7 +26,7 @@ def parse_filters(words: Sequence[str]) -> Filters:
         key, equals, value = word.partition("=")
         if not equals or not value:
             raise Refusal(f"'{word}' is not a filter. Write key=value, as in model=resnet50.")
-        if (name := key.removesuffix("!")) not in FILTER_KEYS:
+        if (name := key.removesuffix("!")) not in FILTER_KEYS and not name.startswith("tags."):
             raise Refusal(f"There is no filter '{key}'. {suggestion(name, FILTER_KEYS)}")
         if len(value) > 1 and value[0] == value[-1] and value[0] in "'\"":
             values = [value[1:-1]]
@@ -41,13 +45,13 @@ def parse_filters(words: Sequence[str]) -> Filters:
 def _is_match(result: Result, key: str, wanted: str) -> bool:
     if key == "warning":
         return result.has_warning(wanted)
+    if key.startswith("tags."):
+        return result.tags.get(key.removeprefix("tags.")) == wanted
     actual = getattr(result, key)
     if key in ("run_id", "sweep_id"):
         return bool(wanted) and str(actual or "").startswith(wanted)
     try:
-        return bool(
-            actual == PARAMETERS.get(key, str)(wanted.lower() if key == "compile" else wanted)
-        )
+        return bool(actual == PARAMETERS.get(key, str)(wanted.lower() if key in FLAGS else wanted))
     except ValueError:
         return False
 

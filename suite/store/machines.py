@@ -6,19 +6,16 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from suite.core.result import Result
 from suite.store.bundle import open_bundle
+from suite.store.reader import Reader
 from suite.store.relocation import run_folder
-
-if TYPE_CHECKING:
-    from suite.store.tracking import Store
 
 _FILE = "system.json"
 
 
-def with_machines(store: "Store", results: Sequence[Result]) -> list[Result]:
+def with_machines(store: Reader, results: Sequence[Result]) -> list[Result]:
     """Copies of stored results, each described where its artifact can be read."""
     database = store.location.database_file
     samples = {result.experiment: result.run_id for result in results}

@@ -112,8 +112,10 @@ def _result(values: Any) -> Result:
         value = result.observed.get(name)
         _require(value is None or type(value) in kinds, name)
     texts = [text for warning in result.warnings for text in (warning.code, warning.message)]
+    _require(all(map(_is_key, result.tags)), "tag")
+    texts += result.tags.values()
     texts += result.observed.get("energy_method", {}).values()
-    _require(all(isinstance(text, str) for text in texts), "warning or energy method")
+    _require(all(isinstance(text, str) for text in texts), "warning, tag or energy method")
     return result
 
 

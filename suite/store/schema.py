@@ -17,23 +17,23 @@ DESCRIPTION_TAG = "mlflow.note.content"
 NAME_TAG = "suite.name"  # the result's own name, where the run's name adds the machine to it
 MAX_VALUE_CHARS = 4900  # within every MLflow's limit on a tag or a parameter
 
+FLAGS = ("compile", "activation_checkpointing")
 # The fields that are MLflow parameters, with how each is read back from text.
 PARAMETERS: dict[str, Callable[[str], Any]] = {
     **dict.fromkeys(("model", "dataset", "data_fingerprint", "feed", "recipe", "precision"), str),
     **dict.fromkeys(
         ("protocol", "target_kind", "framework", "layout", "hw", "system", "source"), str
     ),
-    **dict.fromkeys(("isa", "kernels", "tuning", "strategy", "algorithm"), str),
+    **dict.fromkeys(
+        ("isa", "kernels", "tuning", "strategy", "algorithm", "variables", "method"), str
+    ),
     **dict.fromkeys(("workload_version", "batch_size", "accumulate", "threads"), int),
-    **dict.fromkeys(("devices", "nodes", "seed"), int),
+    **dict.fromkeys(("devices", "nodes", "seed", "sequence_length", "lora_rank"), int),
     "target": float,
-    "compile": lambda text: text == "true",
+    **dict.fromkeys(FLAGS, lambda text: text == "true"),
 }
 # What ran, for MLflow's table and filters. These are read back from `observed`.
-_OBSERVED_PARAMETERS = (
-    *("device_name", "compute_dtype", "lr", "publisher"),
-    *("sequence_length", "method", "lora_rank"),
-)
+_OBSERVED_PARAMETERS = ("device_name", "compute_dtype", "lr", "publisher")
 # Settings that a trial's name leaves out. A run's name has them, so that a legend tells runs apart.
 _NAMED_SETTINGS = ("threads", "isa", "layout", "kernels", "strategy", "algorithm", "tuning")
 _MAX_NAME_CHARS = 250
@@ -64,7 +64,7 @@ def parameters_of(result: Result) -> dict[str, str]:
     values = {name: getattr(result, name) for name in PARAMETERS}
     # MLflow cannot change a parameter, so those that a running trial may still change wait.
     if result.status == "running":
-        del values["accumulate"]
+        del values["accumulate"], values["activation_checkpointing"]
     elif result.observed:
         values |= {name: result.observed.get(name) for name in _OBSERVED_PARAMETERS}
         if result.source == "published" and "throughput" in result.metrics:
@@ -90,8 +90,15 @@ def name_tags(result: Result) -> dict[str, str]:
     return {"mlflow.runName": shown} | ({} if shown == own else {NAME_TAG: own})
 
 
+def _users_own(tags: dict[str, str]) -> dict[str, str]:
+    return {
+        name: value for name, value in tags.items() if not name.startswith(("suite.", "mlflow."))
+    }
+
+
 def tags_of(result: Result) -> dict[str, str]:
-    tags = {KIND_TAG: "trial", FORMAT_TAG: str(STORE_FORMAT), **name_tags(result)}
+    tags = {name: _text(value) for name, value in _users_own(result.tags).items()}
+    tags |= {KIND_TAG: "trial", FORMAT_TAG: str(STORE_FORMAT), **name_tags(result)}
     tags |= {
         f"suite.{name}": _text(value) for name in _TEXT_TAGS if (value := getattr(result, name))
     }
@@ -138,6 +145,7 @@ def _result_of(run: Any, experiment: str) -> Result:
         experiment=experiment,
         sweep_id=tags.get(PARENT_TAG),
         started_at=run.info.start_time / 1000,
+        tags=_users_own(tags),
         observed=details["observed"],
         warnings=[Caveat(**warning) for warning in details["warnings"]],
         metrics={name: value for name, value in run.data.metrics.items() if "/" not in name},

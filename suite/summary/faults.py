@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 
 from suite.core.events import Event
 from suite.core.spec import TrialSpec
@@ -27,14 +28,23 @@ def first_cause(faults: Iterable[Event | None]) -> Event | None:
     return min(filter(None, faults), key=order, default=None)
 
 
-def parts_to_try(spec: TrialSpec, fault: Event | None) -> int | None:
-    """The `accumulate` for another attempt, if memory ran out and the batch may be split further."""
-    if spec.accumulate_to_fit and fault and fault["status"] == "out_of_memory":
-        return next_accumulation(spec.divisible_batch, spec.accumulate)
+def next_attempt(spec: TrialSpec, fault: Event | None) -> TrialSpec | None:
+    """The spec for another attempt, if memory ran out and there is a way to need less."""
+    return with_less_memory(spec) if fault and fault["status"] == "out_of_memory" else None
+
+
+def with_less_memory(spec: TrialSpec) -> TrialSpec | None:
+    """The same updates. The batch is split first, since activation checkpointing repeats work."""
+    least = 1 if spec.model.method else 2  # batch normalisation needs two samples
+    parts = next_accumulation(spec.divisible_batch, spec.accumulate, least)
+    if parts and spec.accumulate_to_fit:
+        return replace(spec, accumulate=parts)
+    if spec.activation_checkpointing is None and spec.framework == "lightning":
+        return replace(spec, activation_checkpointing=True)
     return None
 
 
-def next_accumulation(batch_size: int, accumulate: int) -> int | None:
-    """The next count of equal parts, at least twice this one, that leaves two samples in a part."""
-    counts = range(2 * accumulate, batch_size // 2 + 1)
+def next_accumulation(batch_size: int, accumulate: int, least: int = 2) -> int | None:
+    """The next count of equal parts, at least twice this one, with `least` samples in a part."""
+    counts = range(min(2 * accumulate, max(batch_size, accumulate + 1)), batch_size // least + 1)
     return next((count for count in counts if batch_size % count == 0), None)

@@ -1,8 +1,10 @@
 """A trial's times, speed and quality."""
 
 from statistics import fmean
+from typing import Literal
 
 from suite.core import steady
+from suite.core.events import Event
 from suite.core.observed import Observed
 from suite.summary.rates import rates
 from suite.summary.timeline import Timeline
@@ -10,6 +12,12 @@ from suite.summary.timeline import Timeline
 
 def metrics_of(timeline: Timeline, observed: Observed) -> dict[str, float | None]:
     return {**_phases(timeline), **_speed(timeline, observed), **_quality(timeline)}
+
+
+def _total(windows: list[Event], key: Literal["data_wait_s", "recorder_s"]) -> float | None:
+    """None where it was not seen, as in some scripts."""
+    seen = [window[key] for window in windows if key in window]
+    return sum(seen) if seen else None
 
 
 def _phases(timeline: Timeline) -> dict[str, float | None]:
@@ -21,7 +29,7 @@ def _phases(timeline: Timeline) -> dict[str, float | None]:
         importing_s = timeline.event("ready")["t"] - launched["t"]
         phases["startup_s"] = importing_s + compiled["start"] - timeline.event("building")["t"]
         phases["compile_s"] = compiled["t"] - compiled["start"]
-    if (started := timeline.event("clock_started")) or timeline.resumptions:
+    if calibrated and ((started := timeline.event("clock_started")) or timeline.resumptions):
         idle = timeline.event("idle")
         end = timeline.event("resumed").get("start") or started["t"]
         phases["calibration_s"] = (
@@ -35,7 +43,11 @@ def _phases(timeline: Timeline) -> dict[str, float | None]:
         phases["warmup_s"] = steady.duration_s(
             [w for w in timeline.windows if w["step"] not in warm]
         )
-        phases["data_wait_s"] = sum(window["data_wait_s"] for window in timeline.windows)
+        phases["data_wait_s"] = _total(timeline.windows, "data_wait_s")
+    if command := timeline.event("command"):
+        # A command that we cut short says nothing by its length.
+        is_whole = timeline.event("finished").get("stop") == "command_end"
+        phases["command_s"] = steady.duration_s([command]) if is_whole else None
     if timeline.evaluations:
         phases["eval_s"] = steady.duration_s(timeline.evaluations)
     return phases
@@ -45,17 +57,20 @@ def _speed(timeline: Timeline, observed: Observed) -> dict[str, float | None]:
     metrics = {
         **rates(timeline, observed.get("peak_tflops")),
         "trainable_params": observed.get("trainable_params"),
+        "fp8_flops_share": observed.get("fp8_share"),
         "peak_memory_gb": timeline.event("finished").get("peak_memory_gb"),
     }
     if not (windows := timeline.steady):
         return metrics
     steady_s = steady.duration_s(windows)
-    metrics["data_wait_share"] = sum(window["data_wait_s"] for window in windows) / steady_s
+    if (wait_s := _total(windows, "data_wait_s")) is not None:
+        metrics["data_wait_share"] = wait_s / steady_s
     if exchange_s := timeline.event("calibrated").get("exchange_s"):
         steps = sum(window["steps"] for window in windows)
         metrics["communication_share"] = min(1.0, exchange_s * steps / steady_s)
-    if (supervisor := timeline.steady_cores("supervisor")) is not None:
-        metrics["harness_cpu_share"] = supervisor + sum(w["recorder_s"] for w in windows) / steady_s
+    supervisor, recorder_s = timeline.steady_cores("supervisor"), _total(windows, "recorder_s")
+    if supervisor is not None and recorder_s is not None:
+        metrics["harness_cpu_share"] = supervisor + recorder_s / steady_s
     if timeline.spec.found_device.kind != "cpu":
         readings = timeline.gpu_readings("utilisation")
         metrics["device_utilisation"] = fmean(readings) if readings else None
@@ -74,13 +89,15 @@ def _quality(timeline: Timeline) -> dict[str, float | None]:
     metrics = {
         **best.get("others", {}),
         "quality": quality,
-        "eval_samples": timeline.evaluations[-1]["samples"],
+        "eval_samples": timeline.evaluations[-1].get("samples"),
+        "untrained_quality": timeline.event("untrained").get("quality"),
     }
     if reached := timeline.target_reached:
         trained = [window for window in timeline.windows if window["step"] <= reached["step"]]
         metrics["time_to_accuracy_s"] = timeline.elapsed_s(reached["end"])
-        metrics["train_time_to_accuracy_s"] = steady.duration_s(trained)
-        metrics["samples_to_accuracy"] = sum(window["samples"] for window in trained)
+        metrics["train_time_to_accuracy_s"] = steady.duration_s(trained) or None
+        metrics["samples_to_accuracy"] = sum(window["samples"] for window in trained) or None
+        metrics["tokens_to_accuracy"] = sum(window.get("tokens", 0) for window in trained) or None
     for milestone in timeline.spec.milestones:
         is_on_the_way = not target or not metric.reaches(milestone, target.value)
         if is_on_the_way and (passed := timeline.first_reaching(milestone)):

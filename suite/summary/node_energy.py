@@ -50,6 +50,8 @@ def account_of_node(timeline: Timeline) -> EnergyAccount:
             parts[name] = total
     if device in parts:
         result.metrics["accelerator_energy_kwh"] = _kwh(_joules({device: parts[device]}, clock))
+    for name in parts.keys() - {device}:
+        result.metrics[f"{name}_energy_kwh"] = _kwh(_joules({name: parts[name]}, clock))
     scope = f"{' + '.join(parts)} only, not the wall"
 
     if wall := _wall_total(timeline, clock, result.warnings):
@@ -147,8 +149,11 @@ def _totals(
         )
     if (idle := timeline.event("idle")) and (idle_j := _joules(parts, spans_of([idle]))):
         metrics["idle_power_w"] = idle_j / length_s(spans_of([idle]))
+    facility_kwh = total_j / JOULES_PER_KWH * (timeline.spec.energy.pue or 1)
+    if timeline.spec.energy.pue:
+        metrics["facility_energy_kwh"] = facility_kwh
     if grid_g_per_kwh is not None:
-        metrics["co2_kg"] = total_j / JOULES_PER_KWH * grid_g_per_kwh / 1000
+        metrics["co2_kg"] = facility_kwh * grid_g_per_kwh / 1000
     return metrics
 
 

@@ -6,11 +6,29 @@ from typing import Any
 
 from suite.core.events import Event
 from suite.core.observed import Observed
+from suite.core.settings import EnergySettings
 from suite.summary.timeline import Timeline
 
 
 def _payload(event: Event) -> Any:
     return {key: value for key, value in event.items() if key not in ("event", "t")}
+
+
+def _energy_settings(energy: EnergySettings) -> list[str]:
+    """In words, each setting of the user's that changes a figure."""
+    stated = {
+        "country_iso_code": energy.country and f"the grid of {energy.country}",
+        "force_carbon_intensity_g_co2e_kwh": energy.grid_g_per_kwh is not None
+        and f"{energy.grid_g_per_kwh:g} g of CO2 per kWh",
+        "pue": energy.pue and f"a PUE of {energy.pue:g} on the CO2",
+        "force_cpu_power": energy.cpu_power_w and f"a processor of {energy.cpu_power_w:g} W",
+        "force_ram_power": energy.ram_power_w and f"memory of {energy.ram_power_w:g} W",
+    }
+    return [
+        text + f" (CodeCarbon's {key})" * (key in energy.from_codecarbon)
+        for key, text in stated.items()
+        if text
+    ]
 
 
 def observed_in(timeline: Timeline) -> Observed:
@@ -20,6 +38,8 @@ def observed_in(timeline: Timeline) -> Observed:
     if not (spec.device and spec.data):
         return observed
     listed_peak = spec.device.peak_tflops.get(spec.precision)
+    if listed_peak and (share := observed.get("fp8_share")):  # the other FLOPs run in bf16
+        listed_peak = 1 / (share / listed_peak + (1 - share) / spec.device.peak_tflops["bf16"])
     observed |= {
         "native_precisions": spec.device.native_precisions,
         "device_memory_gb": spec.device.memory_gb,
@@ -42,6 +62,8 @@ def observed_in(timeline: Timeline) -> Observed:
         observed |= {"lr": None, "lr_rule": None}
     if timeline.evaluations and (others := timeline.evaluations[-1].get("others")):
         observed["other_qualities"] = list(others)
+    if settings := _energy_settings(spec.energy):
+        observed["energy_settings"] = settings
     observed |= spec.data.details.get("observed", {})  # such as the signature of a BLEU score
     if spec.device.numa_nodes:
         observed["numa_nodes"] = spec.device.numa_nodes

@@ -26,7 +26,9 @@ def status_and_reason(timeline: Timeline) -> tuple[str, str | None]:
     if target and not timeline.target_reached:
         metric = timeline.spec.task.metric
         best, goal = metric.value_text(timeline.best_quality), metric.text(target.value)
-        end = "max_time" if stop == "max_time" else "the recipe's end"
+        end = {"max_time": "max_time", "command_end": "the command's end"}.get(
+            stop, "the recipe's end"
+        )
         return (
             "target_missed",
             f"Reached {best} of a target of {goal} by {end}.",

@@ -7,7 +7,7 @@ from suite.core import steady
 from suite.core.events import Event
 from suite.core.result import Curves, Result
 from suite.core.spec import TrialSpec
-from suite.summary import energy
+from suite.summary import energy, script
 from suite.summary.curves import curves_of
 from suite.summary.metrics import metrics_of
 from suite.summary.observed import observed_in
@@ -21,9 +21,12 @@ def requested(spec: TrialSpec, status: str = "running", reason: str | None = Non
     data = spec.data
     hw = spec.device.hw if spec.device else spec.hw
     dataset = spec.dataset.name + (" (subset)" if data and "subset" in data.caveats else "")
-    return Result(
-        name=f"{spec.model.name} {dataset} {spec.framework} {hw} {spec.precision} "
-        f"b{spec.batch_size} s{spec.seed}",
+    method, options = spec.model.method, spec.recipe.options if spec.model.method else {}
+    settings = [method, dataset, spec.framework, hw, spec.precision, f"b{spec.batch_size}"]
+    words = [spec.model.name, *([hw] if spec.script else filter(None, settings)), f"s{spec.seed}"]
+    result = Result(
+        name=spec.run_name or " ".join(words),
+        tags=spec.tags,
         experiment=spec.experiment,
         status=status,
         reason=reason,
@@ -33,6 +36,11 @@ def requested(spec: TrialSpec, status: str = "running", reason: str | None = Non
         data_fingerprint=data.fingerprint if data else None,
         feed=data.feed if data else None,
         recipe=spec.recipe_digest,
+        method=method,
+        sequence_length=options.get("sequence_length"),
+        lora_rank=options.get("lora_rank"),
+        activation_checkpointing=bool(spec.activation_checkpointing) if method else None,
+        variables=(spec.variables.label if spec.variables else "") or None,
         batch_size=spec.batch_size,
         accumulate=spec.accumulate,
         precision=spec.precision,
@@ -53,9 +61,13 @@ def requested(spec: TrialSpec, status: str = "running", reason: str | None = Non
         system=spec.system,
         seed=spec.seed,
     )
+    return script.without_unseen_labels(result, spec.script) if spec.script else result
 
 
 def summarize(spec: TrialSpec, events: Sequence[Event]) -> tuple[Result, Curves]:
+    """The trial's result, and its curves for MLflow."""
+    if spec.script:
+        spec, events = script.as_it_ran(spec, events)
     timeline = Timeline(spec, events)
     result = requested(spec, *status_and_reason(timeline))
     spent = energy.account(timeline)
@@ -70,6 +82,12 @@ def summarize(spec: TrialSpec, events: Sequence[Event]) -> tuple[Result, Curves]
         metrics["samples_per_joule"] = per_s and (
             per_s * (metrics["samples_per_joule"] or 0) / steady.rate(timeline.steady)
         )
+    if (per_joule := metrics.get("samples_per_joule")) and (tokens := metrics.get("tokens_per_s")):
+        metrics["joules_per_million_tokens"] = (
+            1e6 * (metrics["throughput"] or 0) / per_joule / tokens
+        )
     result.metrics = {name: value for name, value in metrics.items() if value is not None}
     result.warnings = [*warnings_for(timeline, result), *spent.warnings]
+    if spec.script:
+        script.take_seen_labels(result)
     return result, curves_of(timeline, spent.power_curve)

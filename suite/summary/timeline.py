@@ -46,8 +46,8 @@ class Timeline:
 
         It stands still during a checkpoint, and from there to the run that continues it.
         """
-        if not self.windows:
-            return []
+        if not self.windows:  # a script without steps still has the time of its whole command
+            return spans_of(of_kind(self.events, "command"))
         first = self.windows[0]["start"]
         end = max(event["end"] for event in (*self.windows, *self.evaluations))
         stops = [

@@ -4,13 +4,16 @@ from collections.abc import Iterator
 from statistics import fmean
 
 from suite.core import steady
+from suite.core.device import PRECISIONS
 from suite.core.result import Caveat, Result
 from suite.core.units import number, percent
+from suite.summary.script import script_warnings
 from suite.summary.timeline import Timeline
 
 INPUT_BOUND_SHARE = 0.10
 TINY_PARAMS = 1_000_000
 FEW_SAMPLES = 5000
+HEAVY_STEP_FLOPS = 2e11  # about a step of ResNet-50 at batch 8
 MIN_STEP_AT_PEAK_S = 0.001
 OTHER_LOAD_SHARE = 0.10
 THROTTLED_SHARE = 0.10
@@ -32,19 +35,27 @@ def warnings_for(timeline: Timeline, result: Result) -> list[Caveat]:
 
 def _workload(timeline: Timeline, result: Result) -> Iterator[tuple[str, str]]:
     spec, observed = timeline.spec, result.observed
-    if not spec.data or "params" not in observed:
+    if spec.script:
+        yield from script_warnings(result, TINY_PARAMS)
+    if spec.script or not spec.data or "params" not in observed:
         return
     reasons = []
+    step_flops = result.metrics.get("flops_per_sample", 0) * spec.batch_size
+    is_heavy, is_text = step_flops >= HEAVY_STEP_FLOPS, "tokens_per_s" in result.metrics
     if observed["params"] < TINY_PARAMS:
         reasons.append(f"the model has {observed['params']:,} parameters")
-    elif observed["trainable_params"] < observed["params"] / 2:
+    elif observed["trainable_params"] < observed["params"] / 2 and not is_heavy:
         reasons.append(
-            f"only {observed['trainable_params']:,} of its {observed['params']:,} parameters train"
+            f"only {observed['trainable_params']:,} of its {observed['params']:,} parameters train, "
+            f"and a step is {number(step_flops / 1e9, 2)} GFLOP"
         )
-    if spec.data.train_samples <= FEW_SAMPLES and not spec.data.details.get("samples_never_repeat"):
+    # A few thousand rows of text are millions of tokens.
+    is_enough = spec.data.details.get("samples_never_repeat") or (is_heavy and is_text)
+    if spec.data.train_samples <= FEW_SAMPLES and not is_enough:
         reasons.append(f"the training set has {spec.data.train_samples:,} samples")
-    advice = "To rank hardware, use a reference model such as model=resnet50."
-    if not reasons:  # only a short step can still make it a toy
+    reference = "smollm2_135m" if is_text else "resnet50"
+    advice = f"To rank hardware, use a reference model such as model={reference}."
+    if not reasons or spec.model.name == reference:
         advice = "To rank hardware, use a larger batch_size or a larger model."
     # A CPU spends a sampled softmax's step on scattered rows, and FLOPs say nothing of its length.
     is_scattered = spec.sampling and spec.found_device.kind == "cpu"
@@ -70,7 +81,7 @@ def _steadiness(timeline: Timeline, result: Result) -> Iterator[tuple[str, str]]
     protocol = timeline.spec.protocol
     windows = max(timeline.phase_steady, key=steady.relative_error, default=[])
     if (waiting := result.metrics.get("data_wait_share", 0)) > INPUT_BOUND_SHARE:
-        is_image_set = timeline.spec.dataset.kind == "images"
+        is_image_set = timeline.spec.dataset.kind == "images" and not timeline.spec.script
         lighter = ", or try dataset.feed=decoded" if is_image_set else ""
         message = (
             f"The device waited for data {percent(waiting, 0)} of the time, so this measures the "
@@ -139,10 +150,10 @@ def _contention(timeline: Timeline, result: Result) -> Iterator[tuple[str, str]]
 def _departures(timeline: Timeline, result: Result) -> Iterator[tuple[str, str]]:
     """Where the run was not quite what its labels suggest."""
     spec = timeline.spec
-    if timeline.windows and spec.precision not in spec.found_device.native_precisions:
-        message = (
-            f"{spec.found_device.name} has no native {spec.precision}; this timed its emulation."
-        )
+    precision = result.observed.get("precision") or spec.precision  # a script chooses its own
+    is_native = precision in spec.found_device.native_precisions or precision not in PRECISIONS
+    if timeline.windows and not is_native:
+        message = f"{spec.found_device.name} has no native {precision}; this timed its emulation."
         yield "emulated_precision", message
     if cause := result.observed.get("jpeg_fallback"):
         message = f"The device could not decode JPEG files, so the host did: {cause[:300]}"
@@ -189,10 +200,17 @@ def _checkpoints(timeline: Timeline) -> Iterator[tuple[str, str]]:
 def _health(timeline: Timeline, result: Result) -> Iterator[tuple[str, str]]:
     if not timeline.evaluations or not result.completed:
         return
-    chance, best = timeline.evaluations[-1]["chance"], timeline.best_quality
+    metric, target = timeline.spec.task.metric, timeline.spec.target
+    untrained = timeline.event("untrained").get("quality")
+    if target and metric.reaches(untrained, target.value):
+        message = (
+            f"The model scored {metric.value_text(untrained)} before any training, so its "
+            "time-to-accuracy is only the time to the first evaluation. Set a harder target."
+        )
+        yield "target_already_met", message
+    chance, best = timeline.evaluations[-1].get("chance"), timeline.best_quality
     if chance is None:
         return
-    metric = timeline.spec.task.metric
     margin = min(CHANCE_MARGIN, chance) if metric.is_share else CHANCE_MARGIN * chance
     if best is None or metric.reaches(
         chance + (-margin if metric.lower_is_better else margin), best

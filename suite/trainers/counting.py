@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import cache
 
+FP8 = "float8"
 _NEGLIGIBLE_SHARE = 0.01
 
 
@@ -28,6 +29,11 @@ class FlopCount:
 
     def compute_dtype(self) -> str:
         return compute_dtype(self._as_run(0)[0])
+
+    def fp8_share(self) -> float:
+        """Of the FLOPs that a step runs."""
+        counts = self._as_run(0)[0]
+        return counts[FP8] / (counts.total() or 1)
 
     def per_sample(self, phase: int = 0) -> tuple[float, float]:
         """As published, and as run here."""

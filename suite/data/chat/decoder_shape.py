@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from suite.core.methods import METHODS
 
 from suite.core.errors import Unsupported
+from suite.core.methods import METHODS
 from suite.core.spec import Model
 from suite.data.splits import Array
 

@@ -38,7 +38,7 @@ def prepare(spec: TrialSpec) -> PreparedData:
         spec.protocol.name == "full" and METHODS[str(model.method)].is_pretrained and not is_debug
     )
     is_named, details = "model_type" in model.architecture, dict[str, Any]()
-    config, identity = model.architecture, []
+    config, identity = model.architecture, list[object]()
     if needs_weights and is_named:
         _check_shapes(spec, repository)
     if needs_weights or not is_named:

@@ -64,7 +64,7 @@ def conversations(directory: Path, split: str) -> Iterator[tuple[str, dict[str, 
 
 def _spool(source: Path, spool: BinaryIO) -> dict[str, list[_Example]]:
     """An archive is read once, in its own order; the examples must follow the names' order."""
-    is_lone, found = tree.is_lone_file(source), defaultdict(list)
+    is_lone, found = tree.is_lone_file(source), defaultdict[str, list[_Example]](list)
 
     def is_data(name: str) -> bool:
         path = PurePosixPath(name.lower())

@@ -4,10 +4,10 @@ The supervisor calls `tokenise` in a child process, since transformers loads PyT
 """
 
 import hashlib
+import os
 from collections.abc import Iterable, Iterator
 from datetime import date
 from itertools import islice
-from os.path import commonprefix
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -153,15 +153,19 @@ def _rendered(
         # A template may write a turn differently when others follow it. So the answer is found as
         # the stretch of the whole text that changes when its content does.
         other = render([*before, {**message, "content": _STAND_IN}, *after])
-        start = len(commonprefix([whole, other]))
+        start = _shared_start(whole, other)
         if before and whole.startswith(prompt := render(before, asks=True)):
             start = min(start, len(prompt))
         if whole.startswith(through := render([*before, message]) if after else whole):
             spans.append((start, len(through)))
         else:
-            end = len(whole) - len(commonprefix([whole[::-1], other[::-1]]))
+            end = len(whole) - _shared_start(whole[::-1], other[::-1])
             spans.append((start, _end_of_turn(tokenizer, whole, max(start, end))))
     return whole, spans
+
+
+def _shared_start(one: str, other: str) -> int:
+    return len(os.path.commonprefix([one, other]))  # noqa: RUF071 (characters are what is meant)
 
 
 def _end_of_turn(tokenizer: Any, whole: str, end_of_content: int) -> int:

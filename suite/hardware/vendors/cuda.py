@@ -148,11 +148,13 @@ class NvmlProbe(Probe):
         if not self._handles:
             return {}
         shares = [rates.gpu / 100 for rates in self._known("nvmlDeviceGetUtilizationRates")]
+        used_bytes = [memory.used for memory in self._known("nvmlDeviceGetMemoryInfo")]
         offered = (name for name in _CLOCK_REASONS if hasattr(pynvml, name))
         reasons = next(filter(None, map(self._known, offered)), None)
         clock = "nvmlDeviceGetClockInfo"
         return {
             "utilisation": fmean(shares) if shares else None,
+            "memory_gb": max(used_bytes) / BYTES_PER_GB if used_bytes else None,
             "sm_clock_mhz": min(self._known(clock, _SM_CLOCK), default=None),
             "memory_clock_mhz": min(self._known(clock, _MEMORY_CLOCK), default=None),
             "power_capped": reasons and any(each & _POWER_CAP for each in reasons),

@@ -51,17 +51,22 @@ def _codecarbon_watts(processor: str) -> tuple[float | None, float]:
     return TDP.__new__(TDP)._get_cpu_power_from_registry(processor), RAM().total_power().W
 
 
-def modelled_probe(component: str) -> ModelledProbe:
-    """For `cpu` or `ram`. A processor's power rises in step with its share of busy cores."""
+def modelled_probe(component: str, forced_w: float | None = None) -> ModelledProbe:
+    """For `cpu` or `ram`. A processor's power rises in step with its share of busy cores.
+
+    `forced_w` is the user's figure for the memory's power, or for the processor's at full load.
+    """
     socket_w, ram_w = _codecarbon_watts(cpu.name(cards.ROOT))
     if component == "ram":
-        return ModelledProbe(component, lambda: ram_w, f"CodeCarbon's flat {ram_w:g} W")
+        whose, flat_w = ("CodeCarbon's", ram_w) if forced_w is None else ("your", forced_w)
+        return ModelledProbe(component, lambda: flat_w, f"{whose} flat {flat_w:g} W")
     count = len(psutil.cpu_percent(percpu=True))
     cores, rated_w = cpu.cores(range(count), cards.ROOT), float(_WATTS_PER_CPU * count)
     if socket_w:
         whole_w = socket_w * len({socket for socket, _ in cores})
         # A virtual machine sees the processor's name, but may have only a few of its cores.
         rated_w = min(rated_w, whole_w) if cpu.is_virtual(cards.ROOT) else whole_w
+    whose, rated_w = ("CodeCarbon's assumed", rated_w) if forced_w is None else ("your", forced_w)
 
     def watts() -> float:
         # One busy thread keeps its whole core busy, and a trial runs one on each core.
@@ -69,7 +74,7 @@ def modelled_probe(component: str) -> ModelledProbe:
         busy = fmean(min(100, sum(percent.get(n, 0) for n in core)) for core in cores.values())
         return rated_w * (_IDLE_SHARE + (1 - _IDLE_SHARE) * busy / 100)
 
-    return ModelledProbe(component, watts, f"from load and CodeCarbon's assumed {rated_w:g} W")
+    return ModelledProbe(component, watts, f"from load and {whose} {rated_w:g} W")
 
 
 def grid_g_per_kwh(settings: EnergySettings) -> float | None:

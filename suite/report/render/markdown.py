@@ -1,13 +1,13 @@
 """A document in Markdown."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from urllib.parse import quote
 
 from suite.core.markdown import bullets as bullets
 from suite.core.markdown import escaped as escaped
 from suite.core.text import printable
-from suite.report.document import Figure, Table
+from suite.report.document import Block, Bullets, Figure, Table
 from suite.report.formats import Report
 
 ENDINGS = ("md", "markdown")
@@ -23,27 +23,32 @@ def render(report: Report, path: Path | None) -> str:
         f"# {escaped(document.title)}",
         escaped(document.subtitle),
         f"**Recommendation.** {escaped(document.recommendation)}",
-        bullets(document.findings),
-        "### Before you rely on it" if document.caveats else "",
-        bullets(document.caveats),
+        escaped(document.explanation),
+        *_paragraphs(document.front, picture_folder),
+        "### Things to know" if document.to_know else "",
+        bullets(document.to_know),
     ]
     for section in document.sections:
-        blocks.append(f"## {escaped(section.title)}")
-        for block in section.blocks:
-            if isinstance(block, str):
-                blocks.append(escaped(block))
-                continue
-            if block.title and block.title != section.title:
-                blocks.append(f"### {escaped(block.title)}")
-            blocks += _table(block) if isinstance(block, Table) else _figure(block, picture_folder)
+        blocks += [f"## {escaped(section.title)}", *_paragraphs(section.blocks, picture_folder)]
     return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _paragraphs(blocks: Iterable[Block], picture_folder: str | None) -> Iterator[str]:
+    for block in blocks:
+        if isinstance(block, str):
+            yield escaped(block)
+        elif isinstance(block, Bullets):
+            yield bullets(block.lines)
+        else:
+            yield block.title and f"### {escaped(block.title)}"
+            yield from _table(block) if isinstance(block, Table) else _figure(block, picture_folder)
 
 
 def _table(table: Table) -> list[str]:
     cells = [[escaped("" if cell is None else cell) for cell in row] for row in table.cells]
     rows = [list(map(escaped, table.header)), ["---"] * len(table.header), *cells]
     body = "\n".join(f"| {' | '.join(row)} |" for row in rows)
-    return [*map(escaped, table.lead), body, *map(escaped, table.notes)]
+    return [*map(escaped, table.lead_lines), body, *map(escaped, table.footnotes)]
 
 
 def _figure(figure: Figure, picture_folder: str | None) -> Iterator[str]:

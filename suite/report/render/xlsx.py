@@ -59,7 +59,7 @@ def _add_row(sheet: Any, values: Iterable[object], *, is_bold: bool = False) -> 
             cell.value = _ESCAPE.sub("_x005F_", printable(value))
             cell.data_type, cell.quotePrefix = "s", True  # text now, and still after an edit
         else:
-            cell.value = value  # type: ignore[assignment]
+            cell.value = value
             if isinstance(value, float):
                 cell.number_format = (
                     "#,##0" if value >= 100 else "0.00" if value >= 1 else "General"

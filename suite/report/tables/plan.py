@@ -204,7 +204,9 @@ def _notes(cells: Sequence[PlannedCell], name_of: Callable[[PlannedCell], str]) 
         if ran.why_no_rate:
             causes.setdefault(f"No rate for {{names}}: {ran.why_no_rate}.", []).append(name)
     yield from (cause.replace("{names}", some(names)) for cause, names in causes.items())
-    if any(cell.runnable.split_memory_gb or cell.runnable.activation_checkpointing for cell in cells):
+    if any(
+        cell.runnable.split_memory_gb or cell.runnable.activation_checkpointing for cell in cells
+    ):
         yield (
             "Unless you set them, a trial that does not fit splits its batch by gradient "
             "accumulation, and then turns on activation checkpointing."

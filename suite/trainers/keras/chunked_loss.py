@@ -38,7 +38,7 @@ def chunked_loss(
     # With the largest weight at 1, no gradient is too small for fp16 before the loss is scaled.
     unit = tf.maximum(tf.reduce_max(weights), 1e-30)
 
-    @tf.custom_gradient
+    @tf.custom_gradient  # type: ignore[untyped-decorator]
     def loss(hidden: tf.Tensor, table: tf.Tensor) -> tuple[tf.Tensor, Any]:
         chunks = [in_chunks(x) for x in (hidden, targets, weights / unit)]
         total, of_hidden, of_table = _sum_chunks(chunks, tf.stop_gradient(table), count, trained)

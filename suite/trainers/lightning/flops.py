@@ -8,6 +8,8 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils.flop_counter import flop_registry
 
+from suite.trainers.counting import FP8
+
 _aten = torch.ops.aten
 
 
@@ -76,7 +78,8 @@ for _kernel in (
 
 def flops_of(function: Any, args: Any, kwargs: dict[str, Any], output: Any) -> int:
     """Of one dispatched operation; 0 if it is no convolution or matrix product."""
-    formula = _FORMULAS.get(getattr(function, "_overloadpacket", None))
+    operation = getattr(function, "_overloadpacket", None)
+    formula = _FORMULAS.get(operation) or _LIBRARY_FORMULAS.get(str(operation))
     return int(formula(*args, **kwargs, out_val=output)) if formula else 0
 
 
@@ -101,5 +104,7 @@ class FlopsByType(TorchDispatchMode):
     ) -> Any:
         output = function(*args, **(kwargs or {}))
         if flops := flops_of(function, args, kwargs or {}, output):
-            self.counts[str(args[0].dtype).removeprefix("torch.")] += flops
+            # torchao's 8-bit tensor gives the type that it was narrowed from as its own.
+            is_fp8 = type(args[0]).__name__ == "Float8TrainingTensor"
+            self.counts[FP8 if is_fp8 else str(args[0].dtype).removeprefix("torch.")] += flops
         return output

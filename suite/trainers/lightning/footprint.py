@@ -56,7 +56,7 @@ def _cpu_tflops(precision: str) -> float:
 
 def _cpu_bandwidth_gb_s() -> float:
     source, copy = torch.ones(2, 2**25)
-    return 2 * source.nbytes / _best_s(lambda: copy.copy_(source)) / 1e9
+    return 2 * int(source.nbytes) / _best_s(lambda: copy.copy_(source)) / 1e9
 
 
 def _best_s(work: Callable[[], object]) -> float:
@@ -85,7 +85,9 @@ def footprint_of(spec: TrialSpec) -> Footprint:
             except Refusal:
                 raise
             except Exception as error:
-                raise Untraceable(f"its training step failed on the CPU ({first_line(error)})") from error
+                raise Untraceable(
+                    f"its training step failed on the CPU ({first_line(error)})"
+                ) from error
     raise Untraceable(
         f"it does not run on fake tensors ({first_line(cause)}), as happens when its code reads a "
         f"tensor's values, and its {size_bytes / BYTES_PER_GB:.1f} GB of weights are too many to run here"
@@ -132,17 +134,25 @@ def _task(objective: BaseObjective, **changes: Any) -> Any:
     return load(spec.task.batches)(spec, objective.loader(torch.device("cpu")), 1)
 
 
+def _first_part(objective: BaseObjective, samples: int) -> Any:
+    task = _task(objective, batch_size=samples, accumulate=1)
+    return next(objective.parts(task.throwaway_batch(training=True)()))
+
+
 def _traced(spec: TrialSpec, objective: BaseObjective, *, is_fake: bool) -> Footprint:
     task, dtype = _task(objective), getattr(torch, COMPUTE_DTYPES[spec.precision])
     pending, samples = task.typical_part()
-    typical = pending()
+    typical, is_language = pending(), bool(spec.model.method)
+    # A packed part also holds what the host has counted in it, so it cannot be doubled.
+    packed = {n: _first_part(objective, n * samples) for n in (1, 2) if is_language}
 
     def part_of(copies: int) -> Any:
+        if is_language:
+            return packed[copies]
         if is_fake or spec.batch_tokens:
             return tree_map_only(torch.Tensor, lambda rows: torch.cat([rows] * copies), typical)
         # Code that reads values needs sound ones, which two joined parts may not have.
-        smaller = _task(objective, batch_size=copies * samples, accumulate=1)
-        return next(objective.parts(smaller.throwaway_batch(training=True)()))
+        return _first_part(objective, copies * samples)
 
     def run(copies: int) -> None:
         part = part_of(copies)
@@ -153,4 +163,6 @@ def _traced(spec: TrialSpec, objective: BaseObjective, *, is_fake: bool) -> Foot
         footprint = trace(objective, run, samples, on_cpu=spec.found_device.kind == "cpu")
     work = task.work(0)
     tokens = work.tokens / work.samples if work and work.tokens else None
-    return replace(footprint, tokens_per_sample=tokens)
+    frozen = objective.net.block_matrices().values() if is_language else ()  # type: ignore[operator]
+    quantisable = sum(weight.numel() for weight in frozen if not weight.requires_grad)
+    return replace(footprint, tokens_per_sample=tokens, quantisable_params=quantisable)

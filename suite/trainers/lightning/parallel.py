@@ -33,7 +33,7 @@ def strategy_for(spec: TrialSpec, objective: BaseObjective, has_idle_weights: bo
             timeout=_TIMEOUT,
             gradient_as_bucket_view=True,
             broadcast_buffers=False,  # batch-norm statistics are averaged before an evaluation
-            **({"init_sync": False} if objective.fixed_weights() else {}),
+            init_sync=not objective.fixed_weights(),  # every rank has built the same frozen model
             find_unused_parameters=has_idle_weights or takes_turns,
         )
     scales_loss = PRECISION_FACTS[spec.precision].scales_loss

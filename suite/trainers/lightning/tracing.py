@@ -121,7 +121,7 @@ def without_weights() -> Iterator[None]:
     Other tensors stay real, so a builder can still compute its sizes with them.
     """
 
-    def emptied(_module: torch.nn.Module, _name: str, weight: Any) -> torch.nn.Parameter | None:
+    def emptied(_module: torch.nn.Module, _name: str, weight: Any) -> Any:
         if type(weight) is not torch.nn.Parameter or weight.is_meta:
             return None
         return torch.nn.Parameter(weight.detach().to("meta"), weight.requires_grad)
@@ -136,14 +136,16 @@ def make_fake(net: torch.nn.Module) -> FakeTensorMode:
     A fake tensor has a shape and no memory. The network then runs only under the mode returned.
     """
     mode = FakeTensorMode(allow_non_fake_inputs=True)
-    made: dict[int, tuple[torch.Tensor, torch.Tensor]] = {}  # tied weights stay tied
+    made: dict[int, tuple[torch.Tensor, Any]] = {}  # tied weights stay tied
 
     def fake(tensor: Any) -> Any:
         if is_traceable_wrapper_subclass(tensor):
             names, context = tensor.__tensor_flatten__()
             inner = {name: fake(getattr(tensor, name)) for name in names}
             return type(tensor).__tensor_unflatten__(inner, context, tensor.shape, tensor.stride())
-        shell = torch.empty_strided(tensor.shape, tensor.stride(), dtype=tensor.dtype, device="meta")
+        shell = torch.empty_strided(
+            tensor.shape, tensor.stride(), dtype=tensor.dtype, device="meta"
+        )
         return FakeTensor(mode, shell, torch.device("cpu"))
 
     for module in net.modules():
@@ -178,7 +180,7 @@ def _repeated_blocks(net: torch.nn.Module) -> torch.nn.ModuleList | None:
 def _one_pass(net: torch.nn.Module, run: Pass, copies: int, on_cpu: bool) -> Work:
     with nullcontext() if on_cpu else _FusedAttention(), _Tracer() as tracer:
         run(copies)
-    work = tracer.work()
+    work: Work = tracer.work()
     net.zero_grad()
     return work
 

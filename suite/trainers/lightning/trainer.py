@@ -63,7 +63,8 @@ def build_net(spec: TrialSpec) -> torch.nn.Module:
     for layer in net.modules():
         if isinstance(layer, torch.nn.BatchNorm2d):
             layer.momentum, layer.eps = spec.recipe.bn_momentum, spec.recipe.bn_eps
-    return net.train()
+    net.train()
+    return net
 
 
 def _layout_name(spec: TrialSpec) -> str:
@@ -91,7 +92,11 @@ class LightningTrainer:
         check_tuning(spec)
         with choosing_kernels(spec):
             self._objective = objective = self.build_objective(spec)
-        self.net = objective.net
+        self.net, self._is_fp8 = objective.net, PRECISION_FACTS[spec.precision].has_fp8_products
+        if self._is_fp8:
+            from suite.trainers.lightning import fp8
+
+            fp8.convert(self.net, spec)
         if spec.found_device.kind == "cpu" and spec.kernels == "tuned":
             objective.tune_for_cpu()
         self.module = self.module_class(spec, objective)
@@ -219,6 +224,7 @@ class LightningTrainer:
             "trainable_params": sum(p.numel() for p in parameters if p.requires_grad),
             "optimizer_step": next(map(step_kind, self._trainer.optimizers), None),
             **({"jpeg_route": "host"} if self._spec.prepared.feed == "jpeg" else {}),
+            **({"fp8_share": self._flops.fp8_share()} if self._is_fp8 else {}),
             **self._loader.observe(),
             **self._backend.observe(),
             **self._objective.observe(),

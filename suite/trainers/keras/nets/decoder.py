@@ -146,7 +146,7 @@ class Decoder(keras.Model):
 def _unit_rms(inputs: tf.Tensor, eps: float) -> tf.Tensor:
     """Scales the last axis to a root mean square of 1, with a gradient in fewer passes than the tape's."""
 
-    @tf.custom_gradient
+    @tf.custom_gradient  # type: ignore[untyped-decorator]
     def scaled(x: tf.Tensor) -> tuple[tf.Tensor, Any]:
         factor = tf.math.rsqrt(tf.reduce_mean(tf.square(x), -1, keepdims=True) + eps)
         unit = x * factor

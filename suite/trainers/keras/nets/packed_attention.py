@@ -42,9 +42,12 @@ def _bias(positions: tf.Tensor, start: int, end: int) -> tf.Tensor:
 def of_lengths(lengths: list[int]) -> Attend:
     """The plain form, for counting FLOPs: one row, whose examples are known to have these lengths."""
     biases = [_bias(tf.range(length)[None], 0, length) for length in lengths]
-    return lambda *inputs: tf.concat(
-        list(map(_attend, *(tf.split(x, lengths, 1) for x in inputs), biases)), 1
-    )
+
+    def attend(*inputs: tf.Tensor) -> Any:
+        queries, keys, values = (tf.split(each, lengths, 1) for each in inputs)
+        return tf.concat(list(map(_attend, queries, keys, values, biases)), 1)
+
+    return attend
 
 
 def by_block(positions: tf.Tensor) -> Attend:
@@ -54,7 +57,7 @@ def by_block(positions: tf.Tensor) -> Attend:
 
     def block(start: int, end: int, query: tf.Tensor, key: tf.Tensor, value: tf.Tensor) -> Any:
         bias = _bias(positions, start, end)
-        attend = tf.recompute_grad(lambda *inputs: _attend(*inputs, bias))
+        attend = tf.recompute_grad(lambda query, key, value: _attend(query, key, value, bias))
         return attend(query[:, start:end], key[:, :end], value[:, :end])
 
     return lambda *inputs: tf.concat([block(*edge, *inputs) for edge in edges], 1)
@@ -77,7 +80,7 @@ def by_example(positions: tf.Tensor) -> Attend:
             (mixed,) = attend(*inputs)
         return list(tape.gradient(mixed, inputs, upstream))
 
-    @tf.custom_gradient
+    @tf.custom_gradient  # type: ignore[untyped-decorator]
     def attend_each(*inputs: tf.Tensor) -> tuple[tf.Tensor, Any]:
         (mixed,) = _for_each_example(attend, edges, inputs, inputs[:1])
         return mixed, lambda up: _for_each_example(gradients, edges, (up, *inputs), inputs)

@@ -107,7 +107,7 @@ class Objective(BaseObjective):
         return observed
 
     @contextmanager
-    def as_published(self) -> Iterator[None]:  # type: ignore[override]
+    def as_published(self) -> Iterator[None]:
         """What the model needs on any device: nothing twice, and nothing between examples."""
         net, skips_prompts = self.net, self.net.skips_prompts
         net.recompute(False, experts=False)
