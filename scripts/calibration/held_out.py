@@ -71,7 +71,8 @@ def outcomes(rows: Sequence[Measurement]) -> dict[str, list[Outcome]]:
 
 
 def _range(found: Sequence[Outcome]) -> tuple[float, float]:
-    low, high = np.quantile([outcome.ratio for outcome in found], [0.1, 0.9])
+    """It spans 85% of these errors, since a range holds fewer of the cases that it has not seen."""
+    low, high = np.quantile([outcome.ratio for outcome in found], [0.075, 0.925])
     return round(float(low), 3), round(float(high), 3)
 
 

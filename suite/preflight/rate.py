@@ -161,7 +161,7 @@ class Calibration:
 
     coefficients: dict[str, float]
     device_factors: dict[str, float]  # of the variants that have published measurements
-    # By what is known of a prediction, the factors that span 80% of the held-out errors.
+    # By what is known of a prediction, the factors at the ends of its 80% range.
     ranges: dict[str, list[float]]
 
     def rate(self, footprint: Footprint, step: Step, hardware: Hardware) -> float:

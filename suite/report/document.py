@@ -193,6 +193,10 @@ class Bullets:
         return bool(self.lines)
 
 
+class Command(str):
+    """A line to copy, which a terminal must not wrap as it wraps prose."""
+
+
 Block = str | Bullets | Table | Figure
 
 

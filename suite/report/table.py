@@ -29,16 +29,32 @@ def wrapped(text: str, indent: str = "") -> str:
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
-    """Fits the terminal: cells wrap, and if that is not enough, each row becomes a short list.
+    """Fits the terminal. A cell that is a tuple is a figure, which wraps only between its parts.
 
-    A cell that is a tuple wraps only between its parts.
+    Cells wrap first. If that is not enough, the labels before the figures share one column, and
+    at last each row becomes a short list.
     """
     cells = [[_text(cell) for cell in row] for row in (header, *rows)]
-    if not (widths := _widths(list(zip(*cells, strict=True)))):
+    if not (widths := _widths(cells)) and (widths := _widths(merged := _merged(header, rows))):
+        cells = merged
+    if not widths:
         lists = (zip(header, map(_spaced, row), strict=True) for row in cells[1:])
         return "\n\n".join(labelled([pair for pair in row if pair[1] != "-"]) for row in lists)
     cells.insert(1, ["-" * width for width in widths])
     return "\n".join(line for row in cells for line in _row_lines(row, widths))
+
+
+def _merged(header: Sequence[str], rows: Sequence[Sequence[object]]) -> list[list[str]]:
+    figures = (n for row in rows for n, cell in enumerate(row) if isinstance(cell, tuple))
+    end = max(1, min(figures, default=1))
+
+    def labels(row: Sequence[object]) -> str:
+        pairs = zip(header[1:end], row[1:end], strict=True)
+        words = (f"{n} {v}" if str(v).isdecimal() else v for n, v in pairs if v is not None)
+        return printable(", ".join(map(str, words)))
+
+    lines = [[header[0], "labels", *header[end:]], *([r[0], labels(r), *r[end:]] for r in rows)]
+    return [[_text(cell) for cell in line] for line in lines]
 
 
 def _text(cell: object) -> str:
@@ -57,8 +73,9 @@ def _lines(text: str, width: int) -> list[str]:
     return textwrap.wrap(text, width, break_long_words=False, break_on_hyphens=False) or [""]
 
 
-def _widths(columns: list[tuple[str, ...]]) -> list[int] | None:
+def _widths(cells: list[list[str]]) -> list[int] | None:
     """The widest column gives way first. None if the table cannot fit."""
+    columns = list(zip(*cells, strict=True))
     widths = [max(map(len, column)) for column in columns]
     least = [
         max(

@@ -1,17 +1,20 @@
 """Blocks as plain text, for terminals and pipes."""
 
+import textwrap
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from suite.report.document import Block, Bullets, Figure, Quantity, Table, shown
-from suite.report.table import labelled, table, wrapped
+from suite.core.text import printable
+from suite.report.document import Block, Bullets, Command, Figure, Quantity, Table, shown
+from suite.report.table import labelled, table, terminal_width, wrapped
 
 if TYPE_CHECKING:
     from suite.report.formats import Report
 
 ENDINGS = ("txt",)
 _MOST_LISTED = 20
+_WHOLE_WORDS: dict[str, Any] = {"break_long_words": False, "break_on_hyphens": False}
 
 
 def terminal_text(blocks: Iterable[Block | None]) -> str:
@@ -20,6 +23,9 @@ def terminal_text(blocks: Iterable[Block | None]) -> str:
 
 
 def _text(block: str | Bullets | Table) -> str:
+    if isinstance(block, Command):
+        lines = textwrap.wrap(printable(block), terminal_width() - 2, **_WHOLE_WORDS)
+        return " \\\n".join(lines) if "'" not in block else printable(block)
     if isinstance(block, str):
         return wrapped(block)
     if isinstance(block, Bullets):

@@ -12,7 +12,7 @@ from suite.core.text import some
 from suite.core.units import duration, number
 from suite.preflight.estimate import Check, Plan, PlannedCell, Range
 from suite.preflight.prediction import FROM_OWN_RUNS, FROM_PEAKS, FROM_PUBLISHED
-from suite.report.document import Block, Quantity, Row, Table, Value
+from suite.report.document import Block, Command, Quantity, Row, Table, Value
 
 _LABELS = {
     **dict.fromkeys(("model", "method", "dataset", "framework", "algorithm", "precision"), "{}"),
@@ -48,7 +48,7 @@ def plan_blocks(plan: Plan) -> list[Block]:
             f"Worth renting for an hour: {devices}. Measure them with this sweep, on a cluster, or on "
             "each machine with only its own hw:"
         )
-        blocks.append(chosen.command)
+        blocks.append(Command(chosen.command))
     return blocks
 
 
