@@ -27,6 +27,10 @@ def isolated(tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path / "tmp"))
     monkeypatch.setattr("tempfile.tempdir", None)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    for name in [
+        name for name in os.environ if name.startswith(("MLFLOW_EXPERIMENT", "CODECARBON_"))
+    ]:
+        monkeypatch.delenv(name)
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
     monkeypatch.delenv("SUITE_PRICES", raising=False)
     monkeypatch.delenv("SUITE_PENDING", raising=False)

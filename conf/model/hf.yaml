@@ -7,6 +7,7 @@ version: 1
 task: packed_lm
 nets:
   lightning: suite.trainers.lightning.nets.language:LanguageModel
+  keras: suite.trainers.keras.nets.decoder:Decoder
 repo: null  # ORG/NAME on the Hugging Face hub, or a folder
 trust_remote_code: false  # whether the repository's own Python code may run
 init: suite.trainers.initial.text:language_weight

@@ -7,6 +7,7 @@ version: 1
 task: packed_lm
 nets:
   lightning: suite.trainers.lightning.nets.language:LanguageModel
+  keras: suite.trainers.keras.nets.decoder:Decoder
 repo: meta-llama/Llama-3.1-8B  # or a folder with that repository's files
 architecture:  # as in its config.json
   {model_type: llama, num_hidden_layers: 32, hidden_size: 4096, intermediate_size: 14336, num_attention_heads: 32,

@@ -7,6 +7,7 @@ version: 1
 task: packed_lm
 nets:
   lightning: suite.trainers.lightning.nets.language:LanguageModel
+  keras: suite.trainers.keras.nets.decoder:Decoder  # which says that it has no experts
 repo: allenai/OLMoE-1B-7B-0924  # or a folder with that repository's files
 architecture:  # as in its config.json
   {model_type: olmoe, num_hidden_layers: 16, hidden_size: 2048, intermediate_size: 1024, num_attention_heads: 16,

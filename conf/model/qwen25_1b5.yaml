@@ -7,6 +7,7 @@ version: 1
 task: packed_lm
 nets:
   lightning: suite.trainers.lightning.nets.language:LanguageModel
+  keras: suite.trainers.keras.nets.decoder:Decoder
 repo: Qwen/Qwen2.5-1.5B  # or a folder with that repository's files
 architecture:  # as in its config.json
   {model_type: qwen2, num_hidden_layers: 28, hidden_size: 1536, intermediate_size: 8960, num_attention_heads: 12,

@@ -7,6 +7,7 @@ version: 1
 task: packed_lm
 nets:
   lightning: suite.trainers.lightning.nets.language:LanguageModel
+  keras: suite.trainers.keras.nets.decoder:Decoder
 repo: HuggingFaceTB/SmolLM2-135M  # or a folder with that repository's files
 architecture:  # as in its config.json
   {model_type: llama, num_hidden_layers: 30, hidden_size: 576, intermediate_size: 1536, num_attention_heads: 9,

@@ -8,6 +8,7 @@ from contextlib import closing
 from itertools import cycle
 from typing import Any
 
+from benchmarks.ours import tokens_of
 from benchmarks.turns import Stopwatch
 from suite.core.imports import load
 from suite.core.schedule import learning_rate
@@ -31,7 +32,7 @@ def _steps(spec: TrialSpec, trainer: Any, stopwatch: Stopwatch) -> Iterator[tupl
         yield batch, 0.0
     for step, batch in enumerate(cycle(batches)):
         yield batch, learning_rate(spec, step)
-        stopwatch.step_ended()
+        stopwatch.step_ended(tokens_of(trainer, spec, step % RESIDENT_BATCHES))
 
 
 def lightning(spec: TrialSpec, stopwatch: Stopwatch) -> None:

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
+from typing import Any
 
 from benchmarks.turns import Contestant, Stopwatch
 from suite.core.events import EventWriter
@@ -19,6 +21,11 @@ def contestant(spec: TrialSpec, loop: str = f"{__name__}:train", **variables: st
     return Contestant(loop, spec, {**worker_environment(spec, Path.cwd()), **variables})
 
 
+def tokens_of(trainer: Any, spec: TrialSpec, step: int) -> int:
+    """A language model's real tokens in that step. Other workloads are timed in samples."""
+    return trainer.task.work(step).tokens if spec.model.method else 0
+
+
 def train(spec: TrialSpec, stopwatch: Stopwatch) -> None:
     spec = replace(spec, protocol=Protocol("throughput", min_time_s=1e9))
     trainer_class = load(spec.trainer)
@@ -27,12 +34,13 @@ def train(spec: TrialSpec, stopwatch: Stopwatch) -> None:
     events, fit = EventWriter(Path(f"events-{id(trainer)}.jsonl")), trainer.fit
 
     def watched(steps: Iterable[Step]) -> Iterator[Step]:
+        taken = count()
         for number, step in enumerate(steps):
             yield step
             if number == 0 and spec.compile:
                 assert trainer.observe()["compiled"], "it fell back, so there is nothing to time"
             if step.lr:  # the throw-away steps have none
-                stopwatch.step_ended()
+                stopwatch.step_ended(tokens_of(trainer, spec, next(taken)))
 
     trainer.fit = lambda steps: fit(watched(steps))
     Recorder(spec, trainer, events).run()

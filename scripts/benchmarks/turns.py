@@ -15,6 +15,7 @@ from pathlib import Path
 
 from suite.core.imports import load
 from suite.core.spec import TrialSpec
+from suite.measure.memory import peak_resident_gb
 
 WARM_UP_STEPS = 2
 _LET_THREADS_SLEEP_S = 0.02
@@ -35,24 +36,31 @@ class Stopwatch:
         os.dup2(2, 1)  # the frameworks' own output goes to the log
         self._start = time.perf_counter()
 
-    def step_ended(self) -> None:
+    def step_ended(self, tokens: int = 0) -> None:
+        """A loop that gives the step's real `tokens` is timed in tokens per second."""
         self._left -= 1
         if self._left == 0:
-            print(time.perf_counter() - self._start, file=self._answers)
+            seconds = time.perf_counter() - self._start
+            print(seconds, tokens, peak_resident_gb(), file=self._answers)
             if not sys.stdin.readline():
                 os._exit(0)
             self._left, self._start = 1, time.perf_counter()
 
 
-def race(contestants: dict[str, Contestant], rounds: int) -> dict[str, list[float]]:
-    """Each contestant's samples per second, by round."""
+def race(
+    contestants: dict[str, Contestant], rounds: int, peaks_gb: dict[str, float] | None = None
+) -> dict[str, list[float]]:
+    """Each contestant's rate, by round. `peaks_gb` is given each one's peak memory."""
     with ExitStack() as stack:
         processes = {}
 
         def wait_for(name: str) -> float:
             if not (answer := processes[name].stdout.readline()):
                 sys.exit(f"{name} failed:\n{Path(f'{name}.log').read_text()[-3000:]}")
-            return float(answer)
+            seconds, tokens, peak_gb = map(float, answer.split())
+            if peaks_gb is not None:
+                peaks_gb[name] = peak_gb
+            return (tokens or contestants[name].spec.batch_size) / seconds
 
         for name, contestant in contestants.items():
             contestant.spec.write(spec_file := Path(f"{name}.json"))
@@ -74,7 +82,7 @@ def race(contestants: dict[str, Contestant], rounds: int) -> dict[str, list[floa
             for name in list(contestants)[:: -1 if number % 2 else 1]:
                 time.sleep(_LET_THREADS_SLEEP_S)
                 print(file=processes[name].stdin)
-                rates[name].append(contestants[name].spec.batch_size / wait_for(name))
+                rates[name].append(wait_for(name))
     return rates
 
 

@@ -42,7 +42,7 @@ def usable_memory_gb(spec: TrialSpec) -> float | None:
 
 def can_checkpoint(spec: TrialSpec) -> bool:
     """Whether its network can compute activations again instead of keeping them."""
-    return spec.model.method is not None and spec.framework == "lightning"
+    return spec.model.method is not None
 
 
 def as_run(spec: TrialSpec, fits: Callable[[TrialSpec], bool]) -> TrialSpec | None:

@@ -39,7 +39,7 @@ def with_less_memory(spec: TrialSpec) -> TrialSpec | None:
     parts = next_accumulation(spec.divisible_batch, spec.accumulate, least)
     if parts and spec.accumulate_to_fit:
         return replace(spec, accumulate=parts)
-    if spec.activation_checkpointing is None and spec.framework == "lightning":
+    if spec.activation_checkpointing is None:
         return replace(spec, activation_checkpointing=True)
     return None
 

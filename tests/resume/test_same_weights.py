@@ -38,6 +38,7 @@ OTHER_TASKS = {
     "image_classification": debug("resnet18"),
     "bf16": debug("vit_b16", *narrow("bf16")),
     "causal_lm": debug("gpt2"),
+    "packed_lm": debug("smollm2_135m"),
     "masked_lm": debug("bert_base_pretrain"),  # two phases, and LAMB
     "question_answering": debug("bert_base_squad"),
     "translation": debug("transformer_base"),

@@ -34,6 +34,8 @@ def run_probe(root, module, cases, side_by_side=False):
             for case, overrides in cases.items():
                 is_wanted = framework == "keras" or not case.startswith("keras_")
                 if is_wanted and _lists(framework, overrides):
+                    if framework == "keras" and "model=olmoe_7b" in overrides:
+                        continue  # it is unsupported there, which tests/language shows
                     spec = staged_spec(*overrides, f"framework={framework}", "threads=1")
                     spec.write(folder / f"{case}.json")
             command = [sys.executable, "-m", module, folder]

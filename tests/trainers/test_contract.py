@@ -13,6 +13,7 @@ from tests.support.probing import probe_frameworks
 
 MODELS = {name: yaml.safe_load(path.read_bytes()) for name, path in options("model").items()}
 del MODELS["hf"]  # it has no network until a repository is named: see tests/language
+del MODELS["olmoe_7b"]["nets"]["keras"]
 PUBLISHED = [name for name, model in MODELS.items() if "params" in model["reference"]]
 _RANDOM = ("dataset=synthetic", "protocol=smoke")
 

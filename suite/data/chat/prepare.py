@@ -12,6 +12,7 @@ from suite.core.result import DEBUG_SUFFIX
 from suite.core.spec import PreparedData, TrialSpec
 from suite.core.text import note
 from suite.data import cache
+from suite.data.chat.decoder_shape import check_for_keras
 from suite.data.chat.packing import write_rows
 from suite.data.chat.repository import Repository
 from suite.data.originals import read_original, synthetic_data
@@ -46,6 +47,8 @@ def prepare(spec: TrialSpec) -> PreparedData:
         details |= {"net_arguments": config, "folder": str(repository.folder)}
     if not is_named:
         identity.append(config)
+    if spec.framework == "keras":
+        check_for_keras(model, config)
     shapes = config.get("text_config") or config
     _check_length(spec, shapes)
     vocabulary = shapes.get("vocab_size") or shapes.get("padded_vocab_size")

@@ -19,6 +19,10 @@ _TEXT_SUFFIXES = (".txt", ".text", ".tokens", ".raw", ".md")
 _ABOUT_THE_DATA = ("readme", "license", "licence")
 _VALIDATION_WORDS = {"valid", "validation", "val", "dev", "eval"}
 _SPOOL = "spool"
+_RECORDS = (".jsonl", ".json", ".ndjson", ".parquet")
+_CHAT_START = re.compile(
+    rb'(?is)PAR1|[^\w{]{0,20}\{\s*".{0,2000}?(?<=")(messages|conversations?|prompt|instruction|question)"\s*:'
+)
 
 
 class _Piece(NamedTuple):
@@ -64,6 +68,7 @@ def plain(source: Path, options: dict[str, Any], directory: Path) -> dict[str, A
         passed_over.append(name)
         return False
 
+    _refuse_chat_data(source)
     pieces = _spool(source, is_text, directory, (lambda _: "train") if lone else _split_by_name)
     train, held_out = pieces["train"], pieces["eval"] or pieces["test"]
     if not train:
@@ -80,6 +85,20 @@ def plain(source: Path, options: dict[str, Any], directory: Path) -> dict[str, A
     how = some([piece.name for piece in held_out]) or "the end of the text"
     note(f"Held out for evaluation: {how}")
     return _write_splits(source, directory, train, held_out)
+
+
+def _refuse_chat_data(source: Path) -> None:
+    """As prose, its braces and keys would be learned, and the loss taken on its prompts."""
+    is_lone = tree.is_lone_file(source)
+    for name, stream in tree.open_files(source, lambda n: is_lone or n.lower().endswith(_RECORDS)):
+        with tree.damage_refused(name):
+            start = stream.read(4096).replace(b"\0", b"")  # whatever its encoding
+        if _CHAT_START.match(start):
+            raise Refusal(
+                f"{name} holds records such as conversations, and not plain text. Type dataset=chat, "
+                "with a language model such as model=smollm2_135m."
+            )
+        return
 
 
 def _split_by_name(name: str) -> str:
