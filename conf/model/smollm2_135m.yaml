@@ -21,10 +21,10 @@ debug:
   reference: {classes: 256, train_samples: 64}
 
 recipes:
-  gsm8k:  # about 50 steps of 8 problems each
-    &short {sequence_length: 768, batch_size: 2, micro_batch: 2, epochs: 0.0535, lr: 1.0e-3, warmup_share: 0.06,
+  gsm8k:  # 24 steps of about 8 problems each
+    &short {sequence_length: 768, batch_size: 2, micro_batch: 2, epochs: 0.0252, lr: 1.0e-3, warmup_share: 0.08,
             optimizer: adamw, lr_rule: sqrt, beta2: 0.95, clip_norm: 1.0, schedule: linear,
-            eval_every_epochs: 0.0089, eval_examples: 48}
+            eval_every_epochs: 0.0042, eval_examples: 32}
   chat: &own {<<: *short, sequence_length: 2048, micro_batch: 1, epochs: 1, lr: 5.0e-4, eval_every_epochs: 0.25, eval_examples: 200}
   text: *own
 methods:  # what each changes in the recipe; the first is the default

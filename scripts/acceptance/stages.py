@@ -18,7 +18,8 @@ def _race(option: str, workload: races.Workload) -> Case:
 
 def _model_stages() -> dict[str, list[Case]]:
     """A new file in conf/model gets its case without a change here."""
-    names = sorted(path.stem for path in (ROOT / "conf/model").glob("*.yaml"))
+    # model=hf has no network until a repository is named.
+    names = sorted({path.stem for path in (ROOT / "conf/model").glob("*.yaml")} - {"hf"})
     cases = [Case(name, 180, partial(features.three_steps, model=name)) for name in names]
     count = -(-len(cases) // _MODELS_PER_STAGE)
     return {f"models-{number + 1}": cases[number::count] for number in range(count)}

@@ -35,9 +35,9 @@ _WholeOrAuto = Annotated[
 
 
 def _tag_name(name: Any) -> Any:
-    if not re.fullmatch(r"\w[\w -]{0,99}", str(name)) or name in ("suite", "mlflow"):
+    if not (isinstance(name, str) and re.fullmatch(r"\w[\w -]{0,99}", name)):
         raise ValueError("is no name for a tag. Use letters, digits, - and _")
-    return str(name)
+    return name
 
 
 class _Framework(GroupEntry):

@@ -52,6 +52,7 @@ def quality(value: Any, name: str, lower_is_better: bool) -> None:
     stopwatch.edge = now()
     stopwatch.report(
         "quality",
+        t=stopwatch.edge,  # at which the next window starts
         value=number if math.isfinite(number) else None,
         name=str(name)[:100],
         lower_is_better=bool(lower_is_better),

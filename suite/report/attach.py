@@ -13,11 +13,9 @@ from suite.cost.pricing import load_prices, price_files
 from suite.cost.study import study_of
 from suite.cost.terms import Terms
 from suite.report.curves import quality_curves
-from suite.report.document import Quantity
 from suite.report.formats import Report
-from suite.report.render.markdown import bullets, escaped
+from suite.report.render.markdown import bullets, escaped, table_paragraphs
 from suite.report.tables.comparison import comparison_tables
-from suite.report.wording import joined
 from suite.store.machines import with_machines
 from suite.store.schema import MAX_VALUE_CHARS
 
@@ -69,17 +67,9 @@ def _description(report: Report, link: str) -> str:
         f"**{escaped(document.recommendation)}**",
         "",
         *bullets(document.to_know).splitlines(),
-        "",
-        "Results, with 95% intervals in brackets:",
-        "",
     ]
     speeds = next(comparison_tables(report.study.comparison, {"equal": None}))
-    for row in speeds.rows:
-        name = (
-            f"{row['model']} on {', '.join(str(row[n]) for n in ('machine', 'settings') if row[n])}"
-        )
-        figures = (f"{n} {value}" for n, value in row.items() if isinstance(value, Quantity))
-        lines.append(bullets([f"{name}: {joined(*figures, row['verdict'])}"]))
+    lines += "\n\n".join(["", *table_paragraphs(speeds)]).splitlines()[1:] if speeds.rows else []
     text = "\n".join(lines)
     if len(text) <= MAX_VALUE_CHARS:
         return text

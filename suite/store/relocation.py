@@ -10,7 +10,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote, urlsplit
 
-from suite.store.ui import VIEW_TAG
+from suite.store.schema import VIEW_TAG
 
 ARTIFACTS = "artifacts"  # the folder beside the database
 _BUSY_TIMEOUT_S = 30

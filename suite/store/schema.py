@@ -14,6 +14,7 @@ KIND_TAG = "suite.kind"  # trial or sweep
 FORMAT_TAG = "suite.format"
 PARENT_TAG = "mlflow.parentRunId"
 DESCRIPTION_TAG = "mlflow.note.content"
+VIEW_TAG = "mlflow.sharedViewState.suite"  # of an experiment; it also marks one that we created
 NAME_TAG = "suite.name"  # the result's own name, where the run's name adds the machine to it
 MAX_VALUE_CHARS = 4900  # within every MLflow's limit on a tag or a parameter
 

@@ -13,6 +13,7 @@ from typing import Any
 
 from suite.store import display, relocation, ui
 from suite.store.location import Location
+from suite.store.reader import Reader
 
 # MLflow forgets a view from a link on Back or reload, but not one in the browser's own storage.
 # Each view is put there once, so that the user's later changes to it last.
@@ -35,8 +36,6 @@ def application() -> Any:
     from mlflow.server import app
     from mlflow.server.fastapi_app import create_fastapi_app
     from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
-
-    from suite.store.reader import Reader
 
     served = Location(os.environ[ui.STORE_VARIABLE])
     page = Path(app.static_folder, "index.html")

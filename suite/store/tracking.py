@@ -89,7 +89,7 @@ class Store(Reader):
             artifacts = (database.parent / relocation.ARTIFACTS).as_uri() if database else None
             tags = {
                 "mlflow.experimentKind": "custom_model_development",
-                **dict.fromkeys((ui.VIEW_TAG, ui.TRIALS_VIEW_TAG), ui.VIEW_STATE),
+                **dict.fromkeys((schema.VIEW_TAG, ui.TRIALS_VIEW_TAG), ui.VIEW_STATE),
             }
             try:
                 return self.client.get_experiment(

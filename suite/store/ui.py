@@ -7,20 +7,16 @@ import shutil
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 from urllib.parse import quote, urlencode
 
 from suite.core.privacy import NO_OUTSIDE_CONTACT
 from suite.store.location import Location
-
-if TYPE_CHECKING:
-    from suite.store.reader import Reader
+from suite.store.reader import Reader, all_pages
 
 HOST = "127.0.0.1"
 STORE_VARIABLE, COPY_VARIABLE = "_MLFLOW_SERVER_FILE_STORE", "SUITE_SERVES_A_COPY"
 
-# Saved views are tags of the experiment. The first also marks an experiment that we created.
-VIEW_TAG = "mlflow.sharedViewState.suite"
+# A saved view is a tag of its experiment.
 _TRIALS_VIEW = "suite-trials"
 TRIALS_VIEW_TAG = f"mlflow.sharedViewState.{_TRIALS_VIEW}"
 
@@ -87,9 +83,8 @@ class Experiment:
         return f"{address}?{urlencode(query, quote_via=quote)}"
 
 
-def experiments_in(store: "Reader") -> list[Experiment]:
+def experiments_in(store: Reader) -> list[Experiment]:
     """Those with the user's own trials first, the latest at the top. Then published results."""
-    from suite.store.reader import all_pages
 
     def newest(experiment_id: str, query: str) -> tuple[int, dict[str, str]] | None:
         runs = store.client.search_runs([experiment_id], query, max_results=1)

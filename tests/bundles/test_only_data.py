@@ -94,5 +94,6 @@ def test_no_command_follows_what_a_bundle_names(suite, store, tmp_path, monkeypa
     (result,) = store.results()
     stored = store.client.get_run(result.run_id)
     assert stored.info.artifact_uri.startswith((tmp_path / "mlruns").as_uri())
-    assert [tag for tag in stored.data.tags if tag.startswith("mlflow.")] == ["mlflow.runName"]
+    mlflows = {tag for tag in stored.data.tags if tag.startswith("mlflow.")}
+    assert mlflows == {"mlflow.runName", "mlflow.note.content"}  # both are of our own making
     assert (result.system, result.seed) == ("${oc.env:PRIVATE}", None)

@@ -18,7 +18,7 @@ def test_compare_prints_both_views_a_score_and_json(suite, store, prices):
     fill(store, rates(10, hw="v100", model="bert") + rates(80, model="bert"))
     status, output, _ = suite("compare")
     assert status == 0
-    for words in ("by hw, against v100", "2.00x (", "unsupported", "Overall score", "4.00x"):
+    for words in ("by hardware, against v100", "2.00x (", "unsupported", "Overall score", "4.00x"):
         assert words in output
 
     arguments = ("model=resnet50", "--by", "hw", "--baseline", "v100", "--prices", prices)
@@ -49,7 +49,7 @@ def test_a_large_import_does_not_bury_the_users_runs(suite, monkeypatch):
 def test_break_even(suite, store):
     fill(store, rates(90, hw="t4", batch_size=8) + rates(60, batch_size=8))
     fill(store, rates(100, hw="t4") + rates(400))
-    sentence = "t4 stops beating a100 between batch 8 and batch 128"
+    sentence = "t4 server stops beating a100 server between batch 8 and batch 128"
     assert sentence in suite("compare", "--break-even")[1]
     time = json.loads(suite("compare", "--break-even", "--json")[1])["break_even"][0]
     assert [(c["after_size"], c["by_size"]) for c in time["crossings"]] == [(8, 128)]

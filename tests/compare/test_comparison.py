@@ -49,9 +49,9 @@ def test_a_clear_difference_wins():
     ("other", "words"),
     [
         ({"precision": "fp32"}, "precision differs"),
-        ({"compile": False}, "compile differs"),
+        ({"compile": False}, "compilation differs"),
         ({"threads": 4}, "threads differs"),
-        ({"data_fingerprint": "other"}, "data_fingerprint differs"),
+        ({"data_fingerprint": "other"}, "data fingerprint differs"),
         ({"dataset": "synthetic", "feed": "synthetic"}, "dataset, feed differ"),
     ],
 )
@@ -124,7 +124,7 @@ def test_diverging_is_a_miss_and_crashing_is_shown():
     [cell] = cells_of(results)
     assert (cell.reached, len(cell.attempts)) == (4, 5)
     assert cell.figures["throughput"].value == 101.5
-    assert "1 diverged, 1 failed" in repeats_table(results)
+    assert "1 more not ranked: diverged\n1 more not ranked: failed" in repeats_table(results)
 
 
 def test_one_seed_repeats_throughput_but_not_time():
@@ -198,9 +198,11 @@ def test_warnings_and_energy_labels_stand_beside_the_figures():
     results = rates(100, hw="v100", **metered("estimated", "gpu"))
     results += rates(222, warnings=[Caveat("throttled", "Hot.")], **metered("measured", "wall"))
     lines = shown(results).splitlines()
-    assert any("222" in line and "throttled" in line for line in lines)
+    assert any("222" in line and line.endswith("[1]") for line in lines)
+    assert "[1] Heat or the power supply slowed the device." in lines
     assert any("7.00, estimated" in line for line in lines)
-    assert any("7.00, measured" in line and "scopes differ" in line for line in lines)
+    assert any("7.00, measured" in line and line.endswith("[1]") for line in lines)
+    assert "[1] the meters' scopes differ" in lines
 
 
 @pytest.mark.parametrize(

@@ -26,12 +26,15 @@ def found(results):
 def test_each_measure_crosses_between_its_own_runs():
     results = pair(100, 400, batch_size=256) + pair(100, 80, batch_size=8)
     [duel] = found(results + pair(100, 200, batch_size=64))
-    assert conclusion(duel, "time") == "t4 stops beating a100 between batch 8 and batch 64."
+    assert (
+        conclusion(duel, "time")
+        == "t4 server stops beating a100 server between batch 8 and batch 64."
+    )
     assert conclusion(duel, "energy") == (
-        "t4 stops beating a100 between batch 64 and batch 256. Energy is measured."
+        "t4 server stops beating a100 server between batch 64 and batch 256. Energy is measured."
     )
     assert conclusion(duel, "cost") == (
-        "No crossing in these runs: t4 is ahead at 3 of 3 sizes from batch 8 to batch 256."
+        "No crossing in these runs: t4 server is ahead at 3 of 3 sizes from batch 8 to batch 256."
     )
 
 

@@ -63,8 +63,12 @@ def metered(results, method, watts):
             [r for seed in range(1, 5) for r in stopped("failed", seed=seed)] + rates(1000),
             "4 of 5 runs gave no figure",
         ),
-        (about(500, **BUSY), about(500), "No run of the reference counts (contended)"),
-        (about(500), about(500, **BUSY), "No run here counts (contended)"),
+        (
+            about(500, **BUSY),
+            about(500),
+            "No run of the reference counts (disturbed by other work)",
+        ),
+        (about(500), about(500, **BUSY), "No run here counts (disturbed by other work)"),
         (to_target(100, 101, 102), capped(60), "not at the target within 60.0 s"),
     ],
 )
@@ -90,12 +94,14 @@ def test_disturbed_runs_are_shown_and_do_not_count(suite, store):
     fill(store, about(1000) + about(700, hw="h100", command=RESNET, **BUSY))
     report = printed(suite, "report")
     assert report["recommendation"].startswith("No recommendation")
-    assert "Not in the contest: h100 (resnet50: contended)." in report["findings"]
+    assert (
+        "Not in the contest: h100 server (resnet50: disturbed by other work)." in report["findings"]
+    )
     for command in (["compare"], ["cost"], ["scaling"], ["report", "--format", "md"]):
         assert f"To replace it: {RESNET}" in " ".join(suite(*command)[1].split()), command
 
     fill(store, about(1680, hw="h100"))
-    assert "choose h100 as the fastest (1.68x" in advice(suite)
+    assert "Choose h100 server for speed: it is 1.68 times" in advice(suite)
     row = api.compare().set_index("hw").loc["h100"]
     assert (row["runs"], row["speedup"]) == (3, pytest.approx(1.68))
     assert [(e["cause"], e["command"]) for e in row["excluded"]] == [("contended", None)] * 3
@@ -125,8 +131,8 @@ def test_a_machine_that_lacks_a_model_leaves_the_contest(suite, store):
     fill(store, about(200) + about(100, model="bert"))
     fill(store, about(100, hw="h100") + about(200, hw="h100", model="bert") + about(150, hw="t4"))
     report = printed(suite, "report", "--mix", "resnet50=1,bert=9")
-    assert "For resnet50 and bert, by throughput, choose h100" in report["recommendation"]
-    assert report["findings"] == ["Not in the contest: t4 (bert: not run)."]
+    assert "Choose h100 server for speed" in report["recommendation"]
+    assert report["findings"] == ["Not in the contest: t4 server (bert: not run)."]
     sentence = advice(suite, "hw=a100,t4", "--mix", "resnet50=1,bert=9")
     assert (
         sentence
@@ -145,7 +151,7 @@ def test_two_machines_with_one_label_get_two_rows_in_a_store_and_from_a_bundle(s
         ("Xeon, 2 cores (avx512, 64 GB)", 3, 200),
     ]
     assert api.cost()["system"].tolist() == [name for name, *_ in rows]
-    assert "choose Xeon, 2 cores (avx512, 64 GB)" in advice(suite)
+    assert "Choose Xeon, 2 cores (avx512, 64 GB)" in advice(suite)
 
     assert suite("export", "both.zip")[0] == 0
     fill(store, about(150, hw="cpu", system="new"))
@@ -186,9 +192,9 @@ def test_a_failed_compilation_counts_and_is_named_in_the_verdict(suite, store):
     fallback = {"compile": False, "warnings": [Caveat("compile_fallback", "No compiler.")]}
     fill(store, about(100) + about(80, hw="h100", **fallback))
     sentence = advice(suite)
-    assert "choose a100" in sentence
-    assert "but on h100 compiling failed" in sentence
-    assert "clear winner, given compile_fallback" in suite("compare")[1]
+    assert "Choose a100" in sentence
+    assert "but on h100 server compiling failed" in sentence
+    assert "clear winner, but on h100 server compiling failed" in suite("compare")[1]
 
 
 def test_default_prices_are_indicative_and_name_no_cheapest(suite, store):
@@ -197,14 +203,14 @@ def test_default_prices_are_indicative_and_name_no_cheapest(suite, store):
             card = {"hw": hw, "observed": {"device_name": CARDS[hw][0]}}
             fill(store, metered(about(rate, batch_size=batch, **card), "measured", watts))
     report = printed(suite, "report", "--host-price", "5000")
-    assert "cheapest" not in report["recommendation"]
+    assert report["recommendation"].startswith("Choose h100 server for speed")
     row = report["equal"][1]
     assert row["price_is_indicative"]
     assert (row["samples_per_usd"] > 0, row["samples_per_usd_ratio_low"]) == (True, None)
     assert {cost["buy_or_rent"]["cheaper"] for cost in report["costs"]} == {None}
-    assert "needs your own usd_per_hour" in report["break_even"][2]["conclusion"]
+    assert "needs your own hourly rents" in report["break_even"][2]["conclusion"]
     assert all(", indicative" in suite(command)[1] for command in ("compare", "cost"))
-    assert "80GB as the cheapest" in advice(suite, *quotes("hw,usd_per_hour\na100,1\nh100,3"))
+    assert "Rent a100 server: at" in advice(suite, *quotes("hw,usd_per_hour\na100,1\nh100,3"))
 
 
 def test_an_assumed_power_decides_nothing(suite, store):

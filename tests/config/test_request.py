@@ -206,6 +206,13 @@ def test_list_shows_every_group(suite):
     resnet50 = next(entry for entry in listing["model"] if entry["name"] == "resnet50")
     assert (resnet50["dataset"], resnet50["frameworks"]) == ("imagenette", ["lightning", "keras"])
     assert "80.0% top-1, provisional" in suite("list", "models")[1]
+    assert all(entry["description"] for entry in listing["task"])
+
+
+def test_the_list_is_one_screen(suite, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "100")
+    lines = suite("list")[1].splitlines()
+    assert (len(lines) <= 24, max(map(len, lines)) <= 100) == (True, True)
 
 
 def test_a_spec_survives_its_file(tmp_path):

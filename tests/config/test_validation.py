@@ -102,7 +102,7 @@ def test_every_key_refuses_bad_values(words, tmp_path):
         if (
             isinstance(present, dict)
             and not is_free
-            and path[-1] not in ("options", "names", "sources")
+            and path[-1] not in ("options", "names", "sources", "tags")
         ):
             assert is_refused(changed(config, path, {**present, "unheard_of": 1})), path
 

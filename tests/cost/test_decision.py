@@ -65,7 +65,8 @@ def test_what_one_owns_is_kept_and_the_rest_bought_or_rented():
     decision, options = decided(owned={"old": 1})
     mixed = options["keep old and rent 2 \u00d7 old"]
     assert mixed.cost.value == pytest.approx(3022.2 + 3 * (16_666.67 - 7884), rel=1e-5)
-    assert (decision.answer, decision.choice) == (Answer.TOO_CLOSE, None)  # by 0.9%
+    assert decision.choice is options["keep old and buy 2 \u00d7 old"]
+    assert decision.choice.cost.value == pytest.approx(20_000 + 6971, rel=1e-4)
 
 
 def test_a_deadline_rules_out_the_cheapest_machine():

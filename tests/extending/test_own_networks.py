@@ -13,7 +13,7 @@ from suite.core.errors import Unsupported
 from suite.core.protocols import Step
 from suite.core.spec import PreparedData
 from suite.data.prepare import stage
-from suite.trainers.lightning.footprint import _footprint
+from suite.trainers.lightning.footprint import footprint_of
 from suite.trainers.lightning.own import OwnTrainer, build_objective
 from suite.trainers.own import check_outputs
 from tests.extending.examples import write
@@ -229,7 +229,7 @@ def test_too_few_outputs_for_a_folder_are_refused_once_its_classes_are_known(min
 def test_a_plan_takes_two_outputs_for_a_folder_that_it_has_not_read(mine):
     spec = spec_of(mine, "dataset=photos", net="narrow")
     guess = PreparedData(None, "", "", 10, 64, 0, 8)
-    assert _footprint(replace(spec, data=guess))["flops"] == 2 * 2 * 192 * 2
+    assert footprint_of(replace(spec, data=guess)).per_sample.counted_flops == 2 * 2 * 192 * 2
 
 
 @pytest.mark.parametrize(

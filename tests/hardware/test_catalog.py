@@ -127,7 +127,7 @@ def test_a_default_price_fits_only_its_own_variant(name, usd):
 
 
 @pytest.mark.parametrize(
-    "fault", ["kind: gpu", "precisions: [fp8]", "variants: [{name: a, pattern: a, tdp_w: 300 W}]"]
+    "fault", ["kind: gpu", "precisions: [fp4]", "variants: [{name: a, pattern: a, tdp_w: 300 W}]"]
 )
 def test_a_faulty_device_file_is_refused(tmp_path, fault):
     (tmp_path / "hw").mkdir()

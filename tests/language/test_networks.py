@@ -2,8 +2,8 @@
 
 import json
 from dataclasses import replace
+from types import SimpleNamespace
 
-import httpx
 import pytest
 import torch
 from huggingface_hub.errors import GatedRepoError
@@ -196,11 +196,11 @@ def test_a_repositorys_own_code_runs_only_on_request(tmp_path):
 
 def test_a_gated_model_says_how_to_gain_access(monkeypatch):
     def refuse(*_, **__):
-        response = httpx.Response(403, request=httpx.Request("GET", "http://127.0.0.1"))
+        response = SimpleNamespace(status_code=403, headers={}, request=None)
         raise GatedRepoError("gated", response=response)
 
     monkeypatch.setattr("huggingface_hub.hf_hub_download", refuse)
-    with pytest.raises(Refusal, match=r"is gated\. Accept its licence .* hf auth login"):
+    with pytest.raises(Refusal, match=r"is gated\. Accept its licence .*hf auth login"):
         staged_spec("model=llama31_8b")
 
 

@@ -43,7 +43,7 @@ def test_a_thousand_cells_need_one_composition_for_each_model(monkeypatch):
     monkeypatch.setattr(hydra_, "compose", lambda *a: calls.append(a) or hydra_compose(*a))
     words = "model=resnet18,resnet50 hw=v100,a100 precision=fp32,fp16 batch_size=range(1,126)"
     trials = read_request([*words.split(), "repeats=1000"], multirun=True).trials
-    assert (len(trials), [name for name, _ in calls].count("config")) == (1_000_000, 2)
+    assert (len(trials), [name for name, *_ in calls].count("config")) == (1_000_000, 2)
     assert len(calls) == 6  # and one for each file of hw and precision
     spec = trials[1999].spec
     assert (spec.model.name, spec.hw, spec.batch_size, spec.seed) == ("resnet50", "a100", 125, 1)

@@ -38,7 +38,7 @@ def test_a_trial_is_stored_with_parameters_curves_and_artifacts(suite, quick, st
     run = store.client.get_run(listed["run_id"])
     assert (run.info.status, run.info.run_name) == (
         "FINISHED",
-        "resnet18 digits lightning cpu fp32 b128 s0",
+        "bench one: resnet18 digits lightning cpu fp32 b128 s0",
     )
     assert {
         "model": "resnet18",

@@ -17,8 +17,6 @@ def test_a_sweep_and_its_metrics_appear_in_the_mlflow_ui(suite, store, tmp_path,
     monkeypatch.chdir(tmp_path / "tmp")
     with served_ui("--store", str(store.location)) as link, browser_page(2200) as page:
         page.goto(link)
-        page.get_by_text("sweep model=resnet18").first.wait_for()
-        page.locator(".ag-row [data-component-id*='runnamecellrenderer']").first.click()
         for result in results:
             page.get_by_text(result.name).first.wait_for()
         for result in results[::2]:

@@ -36,25 +36,24 @@ def missed(results):
 
 def test_speed_and_rent_may_point_different_ways():
     found = document(everything())
-    assert "choose H100 80GB HBM3 as the fastest (1.66x the speed of A100" in found.recommendation
-    assert "or RTX 4090 as the cheapest to rent" in found.recommendation
-    assert found.recommendation.endswith(
-        "but on RTX 4090 the speed changed during the run (drift)."
-    )
-    assert "Ruled out: V100-SXM2-16GB (bert_large: does not fit)." in found.findings
-    assert any("default table" in c for c in document(everything(), load_prices()).caveats)
+    assert found.recommendation.startswith("Rent rtx_4090 server: at $7,358 over 3 years")
+    assert found.recommendation.endswith("on rtx_4090 server the speed changed during the run.")
+    assert "Ruled out: v100 server (bert_large: does not fit)." in found.findings
+    by_speed = document(everything(), load_prices())
+    assert by_speed.recommendation.startswith("Choose h100 server for speed: it is 1.66 times")
+    assert any("default" in caveat for caveat in by_speed.caveats)
 
 
 def test_one_machine_may_win_both():
-    sentence = document(repeats("v100") + repeats("a100")).recommendation
-    assert "choose A100-SXM4-80GB: it is the fastest" in sentence
-    assert "and the cheapest to rent" in sentence
+    results = repeats("v100") + repeats("a100")
+    assert document(results).recommendation.startswith("Rent a100 server: ")
+    assert document(results, Prices(())).recommendation.startswith("Choose a100 server for speed")
 
 
 @pytest.mark.parametrize(
     ("results", "words"),
     [
-        (repeats("a100") + repeats("a100", system="b", speed=1.005), "no clear difference"),
+        (repeats("a100") + repeats("a100", system="b", speed=1.005), "Too close to call"),
         ([trial("v100"), trial("h100")], "spread unknown"),
         (repeats("v100", warnings=TOY) + repeats("h100", warnings=TOY), "toy workloads"),
         (repeats("v100", "resnet18") + repeats("h100"), "like for like"),
@@ -64,50 +63,50 @@ def test_one_machine_may_win_both():
         (repeats("v100", protocol="smoke") + repeats("h100", protocol="smoke"), "smoke run"),
         (repeats("v100", "bert_large"), "does not fit"),
         (missed(repeats("v100") + repeats("h100")), "no run reached its target"),
-        (repeats("v100") + missed(repeats("h100")), "only V100-SXM2-16GB finished"),
+        (repeats("v100") + missed(repeats("h100")), "Only v100 server finished"),
         (repeats("v100") + repeats("h100", status="failed"), "only one configuration"),
     ],
 )
 def test_nothing_is_chosen_without_evidence(results, words):
     sentence = document(results).recommendation
     assert words in sentence
-    assert "choose" not in sentence
+    assert not sentence.startswith(("Choose", "Rent", "Buy"))
 
 
 def test_tuned_settings_are_named():
     found = document(repeats("a100", precision="bf16") + repeats("v100"), by="hw")
-    assert "each at its best settings" in found.recommendation
-    assert found.caveats[0].startswith("Not like for like: the best settings differ in precision")
+    assert found.caveats[0].endswith("at its best settings, which differ in precision.")
+    assert found.caveats[0] in found.to_know
 
 
 def test_a_toy_workload_does_not_outvote_a_real_one():
     toys = repeats("v100", "resnet18", warnings=TOY, speed=99)
     toys += repeats("a100", "resnet18", warnings=TOY)
     found = document(toys + repeats("v100") + repeats("a100"))
-    assert found.recommendation.startswith("For resnet50, choose A100")
+    assert found.recommendation.startswith("Rent a100 server")
     assert any("leaves out resnet18" in caveat for caveat in found.caveats)
 
 
 def test_the_mix_weighs_the_recommendation():
     results = repeats("v100", "resnet18", speed=4) + repeats("a100", "resnet18")
     results += repeats("v100") + repeats("a100")
-    for mix, name in (({"resnet18": 9, "resnet50": 1}, "V100"), ({"resnet50": 1}, "A100")):
-        assert f"choose {name}" in document(results, mix=mix).recommendation
+    for mix, name in (({"resnet18": 9, "resnet50": 1}, "v100"), ({"resnet50": 1}, "a100")):
+        assert f"Choose {name}" in document(results, Prices(()), mix=mix).recommendation
 
 
 def test_the_cheapest_is_only_among_the_priced():
     odd = repeats("h100", observed={"device_name": "Odd card"})
     found = document(odd + repeats("a100") + repeats("v100"))
-    assert "the cheapest to rent of those with a quote" in found.recommendation
-    assert any("no price for Odd card" in caveat for caveat in found.caveats)
+    assert found.recommendation.startswith("Rent a100 server")
+    assert any("for renting h100 server, give the hourly rent" in each for each in found.to_know)
 
 
 def test_estimated_energy_is_never_ranked():
-    assert "most frugal" in document(repeats("v100") + repeats("h100")).findings[0]
+    assert "most frugal" in str(document(repeats("v100") + repeats("h100")).findings)
     results = repeats("v100") + estimated(repeats("h100"))
     found = document(results)
-    assert not found.findings
-    assert "Energy on H100 80GB HBM3 is estimated, so it is not ranked." in found.caveats
+    assert "most frugal" not in str(found.findings)
+    assert "Energy on h100 server is estimated, so it is not ranked." in found.caveats
     (frontier,) = frontiers(study_of(results, Terms()).costs, "energy_kwh")
     assert [place.cost.cell.labels["hw"] for place in frontier.efficient] == ["v100"]
 

@@ -40,7 +40,7 @@ def test_html_has_every_figure_with_its_runs_and_command(results, suite, tmp_pat
     page = html.unescape(Path("report.html").read_text())
     figures = dict(part.split('"', 1) for part in page.split('<figure id="')[1:])
     assert list(figures) == [
-        *("ratios", "accuracy", "cost-frontier", "energy-frontier", "buy-or-rent", "scaling")
+        *("spending", "ratios", "accuracy", "cost-frontier", "energy-frontier", "scaling")
     ]
     for name, text in figures.items():
         figure = text.partition("</figure>")[0]
@@ -129,7 +129,7 @@ def attached(store, results, tmp_path):
 @pytest.mark.parametrize(
     ("runs", "words", "has_plots"),
     [
-        (repeats("a100", count=2) + repeats("v100", count=2), "For resnet50", True),
+        (repeats("a100", count=2) + repeats("v100", count=2), "| a100 server |", True),
         ([trial("a100", observed={})], "only one configuration", True),
         ([trial("a100", protocol="smoke"), trial("h100", protocol="smoke")], "smoke run", False),
         ([trial("v100", "bert_large", status="unsupported", system=None)], "unsupported", False),
@@ -143,10 +143,10 @@ def test_every_sweep_gets_its_report(store, tmp_path, runs, words, has_plots):
 
 def test_a_bad_price_file_and_a_long_table_spoil_nothing(store, tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("SUITE_PRICES", "absent.csv")
-    runs = [trial("a100", protocol="smoke", recipe=f"{n}" * 900) for n in range(7)]
+    runs = [trial("a100", protocol="smoke", system=f"{n}" * 240) for n in range(30)]
     description, _ = attached(store, runs, tmp_path)
     assert len(description) <= MAX_VALUE_CHARS
-    assert description.endswith("smoke run).\n\nThe report has the rest.")
+    assert description.endswith(" |\n\nThe report has the rest.")
     assert "absent.csv" in capsys.readouterr().err
 
 

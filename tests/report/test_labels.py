@@ -1,5 +1,7 @@
 """What tells runs apart, and what must stand beside their quality, shows wherever they do."""
 
+import re
+
 import pytest
 
 from suite.analysis.compare import compare
@@ -22,14 +24,17 @@ GENERATED = {"warnings": [Caveat("generated_data", "It says nothing of real data
 
 
 def header(results):
-    return trial_table(results).splitlines()[0].split()
+    """The columns, with those that stand above the table because all rows share them."""
+    lines = trial_table(results).splitlines()
+    shared = lines.pop(0).partition(": ")[2].split(", ") if lines[0].startswith("In every") else []
+    return [*(pair.split()[0] for pair in shared), *lines[0].split()]
 
 
 def test_the_algorithm_is_shown_where_there_is_one():
     sampled = measured(algorithm="sampled/1024")
     assert "sampled/1024" in trial_table([sampled])
     assert "Algorithm  sampled/1024" in summary(sampled)
-    assert "algorithm=sampled/1024" in repeats_table([sampled])
+    assert "algorithm sampled/1024" in repeats_table([sampled])
     assert "algorithm" not in header([measured()])
     assert "Algorithm" not in summary(measured())
 
@@ -62,13 +67,13 @@ def test_generated_data_is_flagged_beside_every_quality_and_time():
         report.text("csv"),
         report.document.recommendation,
     ):
-        assert "generated_data" in text
+        assert re.search("generated.data", text)
     assert any("generated data" in caveat for caveat in report.document.caveats)
     blocks = [block for section in report.document.sections for block in section.blocks]
     timed = {"time to target", "time", "Time to Train", "speed-up"}
     grids = [block for block in blocks if isinstance(block, Table) and timed & set(block.header)]
     assert len(grids) >= 4
-    assert all("generated_data" in str(row.values()) for grid in grids for row in grid.rows)
+    assert all("generated data" in str(row.values()) for grid in grids for row in grid.rows)
     (accuracy,) = (figure for figure in report.document.figures if figure.name == "accuracy")
     assert all("generated data" in panel.title for panel in accuracy.panels)
 
@@ -77,8 +82,8 @@ def test_systems_with_one_card_are_told_apart_among_the_prices():
     quotes = tuple(Quote(system=name, cost_per_hour=usd) for name, usd in (("a", 1), ("b", 2)))
     results = repeats("a100", system="a") + repeats("a100", system="b")
     text = comparison_text(compare(results, prices=Prices(quotes)), {"equal": None})
-    assert "80GB [a]  1.00 USD/h" in text
-    assert "80GB [b]  2.00 USD/h" in text
+    assert "a  $1.00 an hour" in text
+    assert "b  $2.00 an hour" in text
 
 
 def test_renting_an_unlike_machine_asks_for_a_run_and_not_for_a_price():
@@ -107,7 +112,4 @@ def test_a_quality_is_shown_in_its_own_metric(metric, quality, shown):
 def test_a_recommendation_says_that_a_users_model_was_not_trained_as_written():
     departs = {"warnings": [Caveat("own_model_departs", "Not called: train_step.")]}
     study = study_of(repeats("a100", **departs) + repeats("h100", **departs), Terms())
-    assert (
-        "own code would train it (own_model_departs)"
-        in Report(study, {}, "").document.recommendation
-    )
+    assert "own code would train it." in Report(study, {}, "").document.recommendation

@@ -4,14 +4,18 @@ import csv
 import html
 import io
 import re
+import threading
 from pathlib import Path
+
+import pytest
 
 from suite import api
 from suite.core.paths import PACKAGE_DIR
+from suite.core.text import doing
 from suite.core.warnings import WARNINGS
 from suite.report.trials import summary
 from tests.compare.builders import about, fill, to_target
-from tests.report.made_up import trial
+from tests.report.made_up import QUOTES, everything, trial
 
 
 def test_mfu_is_shown_everywhere(suite, store):
@@ -40,15 +44,17 @@ def test_the_terminal_and_the_page_show_the_same_cells(suite, store):
             html.unescape(re.sub("<.*?>", "", cell)) or "-"
             for cell in re.findall("<t[dh].*?</t[dh]>", row)
         ]
-        for row in re.findall("<tr>(.*?)</tr>", page[: page.index("<h2>Accuracy")], re.DOTALL)
+        for row in re.findall(
+            "<tr>(.*?)</tr>", page[page.index("<h2>Speed") : page.index("<h2>Cost")], re.DOTALL
+        )
     ]
     lines = [
         line.replace(",", "").split()
         for line in suite("compare", "--prices", "quotes.csv")[1].splitlines()
     ]
-    assert len(rows) == 9  # speed, rent and use of the device
+    assert len(rows) == 6  # speed, and use of the device
     assert all(" ".join(row).replace(",", "").split() in lines for row in rows)
-    assert "1.98x <small>(" in page
+    assert "1.98x</span> <small>(" in page
 
 
 def test_the_manual_lists_every_warning():
@@ -63,3 +69,22 @@ def test_every_warning_that_the_code_raises_is_in_the_table():
     raised |= set(re.findall(r'yield \(?\s*"(\w+)"', summary_source))
     assert len(raised) > 20
     assert raised <= WARNINGS.keys()
+
+
+@pytest.mark.parametrize("command", ["runs", "compare", "cost", "scaling"])
+def test_every_table_fits_a_terminal_of_100_columns(suite, store, monkeypatch, command):
+    monkeypatch.setenv("COLUMNS", "100")
+    fill(store, everything())
+    Path("quotes.csv").write_text(QUOTES)
+    lines = suite(command, *["--prices", "quotes.csv"] * (command in ("compare", "cost")))[1]
+    assert max(map(len, lines.splitlines())) <= 100
+    assert re.search(r"(?m)^-{4,}  -{4,}", lines)  # still a table, and not a list of labels
+
+
+def test_a_long_silence_at_a_terminal_is_broken_once(monkeypatch):
+    said = threading.Event()
+    monkeypatch.setattr("suite.core.text._PATIENCE_S", 0)
+    monkeypatch.setattr("suite.core.text.note", lambda text: text == "Reading ..." and said.set())
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    with doing("Reading"):
+        assert said.wait(60)

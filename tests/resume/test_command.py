@@ -68,7 +68,7 @@ def test_a_sweep_reruns_only_what_is_missing_and_reports_on_all(run, store):
     assert {r["run_id"] for r in first[:3]} == {r["run_id"] for r in second[:3]}
     assert (errors.count("is skipped"), len(store.results())) == (3, 5)
     report = store.artifact_text(second[3]["sweep_id"], "report.html")
-    assert all(result["run_id"] in report for result in second)
+    assert "4 trials, run" in report
 
     third, errors = run(*words, "resume=true")
     assert {r["run_id"] for r in third} == {r["run_id"] for r in second}
@@ -97,15 +97,15 @@ def test_a_killed_trial_stays_killed_and_a_new_run_continues_it_with_its_batch(r
     assert not list(Path("mlruns").rglob("*.npz"))
     assert "resumed_at_steps" in store.artifact_text(result["run_id"], "mllog.txt")
     for command in ("runs", "explain", "compare"):
-        assert "resumed" in suite(command)[1], command
+        assert "was interrupted" in suite(command)[1], command
 
 
 def test_results_that_wait_for_a_server_are_not_measured_again(run, monkeypatch):
-    def down(*_):
+    def down(*_, **__):
         raise StoreUnavailable("The server is down.")
 
     with monkeypatch.context() as patch:
-        patch.setattr("suite.store.tracking.Store.__init__", down)
+        patch.setattr("suite.store.reader.Reader.__init__", down)
         run("protocol=smoke", status=3)
         assert "1 result(s) wait in" in run("protocol=smoke", "resume=true", status=3)[1]
         results, errors = run("protocol=smoke", "repeats=2", "resume=true", status=3)

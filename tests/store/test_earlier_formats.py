@@ -42,7 +42,7 @@ def printed(empty_database):
 def as_then(now, then):
     """Fields and metrics that were added since may be there, but must be unknown."""
     metrics = {k: v for k, v in now["metrics"].items() if k in then["metrics"] or v is not None}
-    return {k: v for k, v in now.items() if k in then or v is not None} | {"metrics": metrics}
+    return {k: v for k, v in now.items() if k in then or v not in (None, {})} | {"metrics": metrics}
 
 
 def files_of(run_id, store="mlruns"):

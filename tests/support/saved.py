@@ -29,7 +29,7 @@ def saved_and_loaded(trainer, spec):
     with tempfile.TemporaryDirectory() as folder:
         trainer.save(None if process_number() else Path(folder))
         net = trainer.module.objective.saved_net()
-        if hasattr(net, "save_pretrained"):
+        if spec.model.method:
             return _of_language_model(export(trainer.net), spec, folder)
         trained = export(net)
         if process_number():

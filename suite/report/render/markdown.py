@@ -41,10 +41,15 @@ def _paragraphs(blocks: Iterable[Block], picture_folder: str | None) -> Iterator
             yield bullets(block.lines)
         else:
             yield block.title and f"### {escaped(block.title)}"
-            yield from _table(block) if isinstance(block, Table) else _figure(block, picture_folder)
+            yield from (
+                table_paragraphs(block)
+                if isinstance(block, Table)
+                else _figure(block, picture_folder)
+            )
 
 
-def _table(table: Table) -> list[str]:
+def table_paragraphs(table: Table) -> list[str]:
+    """The table, between the lines that stand above and below it."""
     cells = [[escaped("" if cell is None else cell) for cell in row] for row in table.cells]
     rows = [list(map(escaped, table.header)), ["---"] * len(table.header), *cells]
     body = "\n".join(f"| {' | '.join(row)} |" for row in rows)

@@ -13,10 +13,9 @@ from torch.utils._pytree import tree_map_only
 from suite.core.errors import Refusal, naming_the_extra
 from suite.core.footprint import Footprint
 from suite.core.imports import load
-from suite.core.spec import COMPUTE_DTYPES, TrialSpec
+from suite.core.spec import COMPUTE_DTYPES, Device, TrialSpec
 from suite.core.units import BYTES_PER_GB
 from suite.hardware.cpu import usable_cores
-from suite.hardware.select import cpu_device
 from suite.trainers import own as own_code
 from suite.trainers.lightning import cpu_products, own
 from suite.trainers.lightning.objectives.base import BaseObjective
@@ -95,7 +94,7 @@ def footprint_of(spec: TrialSpec) -> Footprint:
 
 
 def _on_cpu(spec: TrialSpec) -> TrialSpec:
-    return replace(spec, device=cpu_device())
+    return replace(spec, device=Device("cpu", "CPU", "cpu", [spec.precision]))
 
 
 def _objective(spec: TrialSpec) -> BaseObjective:

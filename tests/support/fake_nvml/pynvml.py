@@ -62,7 +62,9 @@ def nvmlSystemGetDriverVersion():
 nvmlDeviceGetName = _field("name")
 nvmlDeviceGetUUID = _field("uuid")
 nvmlDeviceGetCudaComputeCapability = _field("capability")
-nvmlDeviceGetMemoryInfo = _field("memory_gb", lambda gb: SimpleNamespace(total=gb * 2**30))
+nvmlDeviceGetMemoryInfo = _field(
+    "memory_gb", lambda gb: SimpleNamespace(total=gb * 2**30, used=gb * 2**29)
+)
 nvmlDeviceGetEnforcedPowerLimit = _field("limit_w", lambda watts: watts * 1000)
 nvmlDeviceGetPowerManagementDefaultLimit = _field("default_limit_w", lambda watts: watts * 1000)
 nvmlDeviceGetMigMode = _field("slices", lambda _: [1, 1])

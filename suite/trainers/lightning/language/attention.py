@@ -12,6 +12,7 @@ from transformers import AttentionInterface
 from suite.trainers.lightning.language.batches import Part
 
 IMPLEMENTATION = "suite_packed"
+_LONGEST_UNFUSED = 512  # tokens; its scores are kept for the backward pass
 _VARLEN_TAKES_GROUPS = "enable_gqa" in signature(varlen_attn).parameters
 
 
@@ -21,12 +22,13 @@ class Boundaries(NamedTuple):
     lengths: tuple[int, ...] | None = None
     starts: Tensor | None = None
     visible: Tensor | None = None
+    unfused_up_to: int = 0  # with `lengths`, the longest example that takes two plain products
 
 
-def boundaries_for(route: str, part: Part) -> Boundaries:
+def boundaries_for(route: str, part: Part, is_tuned_for_cpu: bool) -> Boundaries:
     """The routes are `whole_rows`, `each_example`, `varlen` and `masked`."""
     if route == "each_example":
-        return Boundaries(lengths=part.lengths)
+        return Boundaries(part.lengths, unfused_up_to=_LONGEST_UNFUSED * is_tuned_for_cpu)
     if route == "varlen":
         return Boundaries(starts=part.starts)
     if route == "masked":
@@ -48,10 +50,13 @@ def attend(query: Tensor, key: Tensor, value: Tensor, ends: Boundaries, **option
         return _attend_varlen(in_one_row, ends.starts, length, options).view(
             rows, length, heads, -1
         )
-    outputs = [
-        _attend_rows(*(each.transpose(0, 1)[None] for each in example), None, options)  # type: ignore[call-arg]
-        for example in zip(*(each.split(ends.lengths) for each in in_one_row), strict=True)
-    ]
+    outputs = []
+    for example in zip(*(each.split(ends.lengths) for each in in_one_row), strict=True):
+        queries, keys, values = (each.transpose(0, 1)[None] for each in example)
+        if queries.shape[2] <= ends.unfused_up_to and not options.get("dropout_p"):
+            outputs.append(_attend_unfused(queries, keys, values, options.get("scale")))
+        else:
+            outputs.append(_attend_rows(queries, keys, values, None, options))
     return torch.cat([each.transpose(1, 2) for each in outputs], 1).view(rows, length, heads, -1)
 
 
@@ -66,6 +71,16 @@ def _attend_rows(
     return scaled_dot_product_attention(
         query, key, value, visible, is_causal=visible is None, enable_gqa=is_grouped, **options
     )
+
+
+def _attend_unfused(query: Tensor, key: Tensor, value: Tensor, scale: float | None) -> Tensor:
+    """On short examples, the CPU's fused kernel is several times slower than two plain products."""
+    rows, heads, length, width = query.shape
+    queries = query.reshape(rows * key.shape[1], -1, width) * (scale or width**-0.5)
+    scores = torch.bmm(queries, key.flatten(0, 1).mT).view(rows, heads, length, length)
+    hidden = torch.full((length, length), -torch.inf, dtype=scores.dtype).triu_(1)
+    shares = scores.add_(hidden).softmax(-1).view(len(queries), -1, length)
+    return torch.bmm(shares, value.flatten(0, 1)).view(rows, heads, length, -1)
 
 
 def _attend_varlen(

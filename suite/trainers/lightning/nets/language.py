@@ -49,6 +49,7 @@ class LanguageModel(torch.nn.Module):
         self.chunk_loss: head.ChunkLoss = head.chunk_loss
         self.whole_chunks = False  # for a compiler, which needs one shape
         self.skips_prompts = True
+        self.is_tuned_for_cpu = False
         self.recompute(bool(spec.activation_checkpointing))
 
     @property
@@ -150,7 +151,7 @@ class LanguageModel(torch.nn.Module):
             input_ids=part.inputs,
             position_ids=part.positions,
             use_cache=False,
-            boundaries=attention.boundaries_for(self.route, part),
+            boundaries=attention.boundaries_for(self.route, part, self.is_tuned_for_cpu),
         ).last_hidden_state.flatten(0, 1)
         weight = model.lm_head.weight
         chunk = min(len(hidden), _CHUNK_IF_TRAINED if weight.requires_grad else _CHUNK_IF_FROZEN)

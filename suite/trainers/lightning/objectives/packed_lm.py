@@ -53,6 +53,9 @@ class Objective(BaseObjective):
             is_eager_cpu = self.spec.found_device.kind == "cpu" and not self._is_compiled
             self.net.route = "each_example" if is_eager_cpu else "masked"
 
+    def tune_for_cpu(self) -> None:
+        self.net.is_tuned_for_cpu = True
+
     def loader(self, device: torch.device) -> PartLoader:
         return PartLoader(device, self.spec.prepared.details.get("most_in_a_row", 1))
 
