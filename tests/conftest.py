@@ -32,7 +32,7 @@ def isolated(tmp_path, monkeypatch):
     ]:
         monkeypatch.delenv(name)
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
-    monkeypatch.setenv("COLUMNS", str(sys.maxsize))  # as in a pipe, whatever the tester's terminal
+    monkeypatch.setenv("COLUMNS", "1000")  # as in a pipe, whatever the tester's terminal
     monkeypatch.delenv("SUITE_PRICES", raising=False)
     monkeypatch.delenv("SUITE_PENDING", raising=False)
     # Other tests load the cores, so a real trial is often contended. It must still run only once.

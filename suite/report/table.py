@@ -12,13 +12,15 @@ from suite.core.text import printable
 
 _GAP = "  "
 _WIDEST_PROSE = 120
+_NO_SCREEN_IS_THIS_WIDE = 1000
 _NARROWEST_WRAP = 12  # a text cell wraps no tighter than this, unless its words are shorter
 _NO_BREAK = "\0"  # stands for a space at which a line may not break
 
 
 def terminal_width() -> int:
     """In columns. A pipe has no limit, so that each line can be searched, unless COLUMNS is set."""
-    return shutil.get_terminal_size((sys.maxsize, 24)).columns
+    columns = shutil.get_terminal_size((sys.maxsize, 24)).columns
+    return columns if columns < _NO_SCREEN_IS_THIS_WIDE else sys.maxsize
 
 
 def wrapped(text: str, indent: str = "") -> str:

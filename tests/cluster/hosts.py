@@ -13,6 +13,14 @@ import pytest
 from tests.launch.scripted_trainer import wait_for
 
 ROOT = Path(__file__).parents[2]
+SCRIPT = """
+import pathlib, time
+from suite.api import report_step
+for _ in range(30):
+    time.sleep(0.02)
+    report_step(8)
+pathlib.Path("finished").touch()
+"""
 
 
 def need(*programs):
@@ -79,6 +87,14 @@ class Host:
         command = [*before, sys.executable, "-m", "suite", *words, "--json"]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         return Running(self.start(*command, environment=environment, cwd=Path.cwd(), **pipes))
+
+    def measure_a_script(self, *words):
+        """Gives the result of `suite measure` on a script of 30 steps of 8 samples."""
+        Path("train.py").write_text(SCRIPT)
+        script = ("--", sys.executable, "train.py")
+        command = [sys.executable, "-m", "suite", "measure", "model=ours", *words, "--json"]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        return Running(self.start(*command, *script, cwd=Path.cwd(), **pipes)).results()[0]
 
     def has_process(self, pid):
         return Path(f"/proc/{self.pid}/root/proc/{pid}").exists()

@@ -57,6 +57,14 @@ def test_a_device_that_the_cluster_lacks_refuses_a_run_without_outside_contact(c
     assert {address.removeprefix("::ffff:") for address in addresses} - {"::1"} == {"127.0.0.1"}
 
 
+def test_a_users_script_is_measured_on_a_node(cluster, store):
+    launcher = ("launcher=ray", f"launcher.address={cluster.address}")
+    result = cluster.host.measure_a_script(*launcher, "hw=cpu", "energy.idle_s=0")
+    assert (result["status"], result["batch_size"]) == ("ok", 8)
+    assert Path("finished").exists()
+    assert [stored.run_id for stored in store.results()] == [result["run_id"]]
+
+
 def test_one_trial_spans_both_nodes(cluster, store, tmp_path):
     folder = tmp_path / "reports"
     words = ("launcher=ray", "hw=cpu", "nodes=2", "protocol=smoke", *scripted(folder))

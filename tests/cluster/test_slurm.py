@@ -141,3 +141,10 @@ def test_what_cannot_run_is_refused_instead_of_queued(submit, words, message):
     running = submit(*words.split())
     running.results(status=2)
     assert message in running.errors
+
+
+def test_a_users_script_is_measured_on_a_node(host, store):
+    result = host.measure_a_script(*LAUNCHER, "hw=cpu", "energy.idle_s=0")
+    assert (result["status"], result["batch_size"]) == ("ok", 8)
+    assert Path("finished").exists()
+    assert [stored.run_id for stored in store.results()] == [result["run_id"]]

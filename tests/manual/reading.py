@@ -6,6 +6,7 @@ from unittest.mock import patch
 from suite import cli
 from suite.commands.arguments import Parser
 from suite.config.request import read_request
+from suite.config.script import read_script_request
 from tests.manual.pages import ROOT, is_placeholder
 
 
@@ -37,14 +38,18 @@ def options_of(arguments):
 
 
 def stated(words):
-    """Any text serves as a path, so only other placeholders must go."""
-    return [w for w in words if w.partition("=")[0].endswith("path") or not is_placeholder(w)]
+    """Any text serves as a path or a repository, so only other placeholders must go."""
+    free_text = ("path", "repo")
+    return [w for w in words if w.partition("=")[0].endswith(free_text) or not is_placeholder(w)]
 
 
-def request_of(name, options):
+def request_of(name, options, arguments=()):
     """None when it rests on a --config-dir that only the reader has."""
     config_dir = options.config_dir and ROOT / options.config_dir
     if config_dir and not Path(config_dir).is_dir():
         return None
+    if name == "measure":
+        script = arguments[arguments.index("--") + 1 :]
+        return read_script_request(stated(options.overrides), script, {}, multirun=options.multirun)
     multirun = options.multirun or name != "train"
     return read_request(stated(options.overrides), multirun=multirun, config_dir=config_dir)

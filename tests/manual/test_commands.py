@@ -67,7 +67,7 @@ def test_another_program_is_given_what_exists(command, monkeypatch):
         settings = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["pytest"]
         markers = [line.partition(":")[0] for line in settings["ini_options"]["markers"]]
         assert "-m" not in arguments or arguments[arguments.index("-m") + 1] in markers
-    elif program.startswith("scripts/"):
+    elif program.startswith("scripts/") and not program.endswith(".py"):
         assert os.access(ROOT / program, os.X_OK)
         if arguments:
             _parse_as_script(ROOT / program, arguments, monkeypatch)
@@ -90,23 +90,19 @@ def _parse_as_script(script, arguments, monkeypatch):
 
 @pytest.fixture(scope="module")
 def example_results():
-    """Two of every label that the manual's examples tell apart."""
-    results = [
+    """Repeats of every label that the manual's examples tell apart."""
+    return [
         run
         for hw, labels in (
             ("v100", {}),
             ("a100", {"system": "old", "experiment": "before"}),
+            ("a100", {"system": "old", "experiment": "after", "speed": 1.02}),
             ("h100", {"system": "new"}),
-            ("h100", {"system": "delivered", "speed": 1.01}),
+            ("h100", {"system": "delivered", "speed": 1.02}),
         )
-        for model in ("resnet50", "resnet18")
-        for run in made_up.repeats(hw, model, 2, **labels)
+        for model in ("resnet50", "resnet18", "llama31_8b")
+        for run in made_up.repeats(hw, model, 3, **labels)
     ]
-    results += made_up.repeats("a100", count=2, system="old", experiment="after", speed=1.01)
-    for hw, system in (("a100", "old"), ("h100", "new")):
-        results += made_up.repeats(hw, "bert_large", 2, system=system)
-        results[-1].model = results[-2].model = "bert_base_squad"
-    return results
 
 
 @pytest.fixture(scope="module")
@@ -147,7 +143,7 @@ def test_the_program_accepts(command, example_results, request, suite):
     if options is None or name in ("ui", "explain"):  # one never ends; one needs a real run
         return
     if hasattr(options, "overrides"):
-        request_of(name, options)
+        request_of(name, options, arguments)
         return
     filters = parse_filters(stated(getattr(options, "filters", [])))
     if any(map(is_placeholder, arguments)):

@@ -13,9 +13,9 @@ from tests.manual.reading import name_of, options_of, request_of
 
 pytestmark = pytest.mark.slow
 THREE_STEPS = "protocol=smoke size=debug batch_size=4 threads=1 energy.idle_s=0.1"
-ONE_SECOND = (
-    "precision=fp32 repeats=1 batch_size=2 threads=1 energy.idle_s=0.1 "
-    "protocol=throughput protocol.min_time_s=0.5 max_time=1"
+ON_A_CPU = (
+    "model=smollm2_135m sequence_length=64 precision=fp32 repeats=2 energy.idle_s=0.1 "
+    "protocol=throughput protocol.min_time_s=0.5 max_time=10"
 )
 
 
@@ -64,7 +64,7 @@ def test_the_whole_decision_can_be_followed(suite, store):
     for command in pages.commands(pages.WALK):
         name, words = name_of(command), list(command.arguments)
         if name in ("train", "doctor"):
-            words = replaced(words, ONE_SECOND)
+            words = replaced(words, ON_A_CPU)
         elif name == "check":  # it needs a third machine; test_commands.py runs it
             continue
         status, outputs[name], errors = suite(*words)

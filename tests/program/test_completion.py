@@ -15,7 +15,7 @@ pytestmark = pytest.mark.system
 
 LINES = {
     "suite comp\ta\t--base\t": "compare --baseline",
-    "suite mod\tresnet5\tprecision=fp32,b\tene\tco\t": "model=resnet50 precision=fp32,bf16 energy.country=",
+    "suite mod\tresnet5\tprecision=fp32,b\tene\tcou\t": "model=resnet50 precision=fp32,bf16 energy.country=",
     "suite plan --config-dir mine model=small_\tmodel.\tarch\t": (
         "plan --config-dir mine model=small_cnn model.architecture.width="
     ),

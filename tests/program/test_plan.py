@@ -29,9 +29,11 @@ def test_a_sweep_is_planned_without_its_devices_or_data(suite, tmp_path):
         ("H100 PCIe 80 GB", "fp16"): 1866,
         ("H100 SXM 80 GB", "fp16"): 2616,
     }
-    for key, rate in published.items():
-        slow, fast = cells[key]["throughput"]
-        assert slow < rate < fast < 6 * slow
+    ranges = {key: cells[key]["throughput"] for key in published}
+    # They are 80% ranges, so one in five may miss, though not by much.
+    assert sum(slow < published[key] < fast for key, (slow, fast) in ranges.items()) >= 4
+    for key, (slow, fast) in ranges.items():
+        assert 0.85 * slow < published[key] < fast < 2.5 * slow
         shortest_s, longest_s = cells[key]["time_s"]
         assert 2 * 40 * 9469 / fast < shortest_s < longest_s
     a100 = cells["A100 SXM 80 GB", "fp16"]

@@ -20,6 +20,8 @@ MODELS = {
     "resnet50": (820, 2.4e6, 0.88, 11.4, 2.4e10),
     "bert_large": (57, 1.8e5, 0.84, 21.0, 7e11),
 }
+LANGUAGE_MODELS = {"llama31_8b": (0.9, 2e3, 0.7, 22.0, 7e13)}
+TOKENS_PER_SAMPLE = 2048
 QUOTES = """\
 hw,usd_per_hour,card_usd,host_usd,host_kw,date,source
 a100,1.59,16250,5000,0.15,2026-11-20,Example reseller
@@ -30,7 +32,7 @@ rtx_4090,0.55,1900,2500,0.1,2026-11-20,Example reseller
 
 def trial(hw, model="resnet50", seed=0, **changes):
     name, speed, watts, memory_gb = CARDS[hw]
-    rate, samples, target, needed_gb, flops = MODELS[model]
+    rate, samples, target, needed_gb, flops = (MODELS | LANGUAGE_MODELS)[model]
     noise = random.Random(f"{hw} {model} {seed} {changes.get('precision')}")
     rate *= speed * noise.gauss(1, 0.01) * changes.pop("speed", 1)
     time_s = samples / rate * noise.gauss(1.05, 0.02)
@@ -64,6 +66,8 @@ def trial(hw, model="resnet50", seed=0, **changes):
         "peak_memory_gb": needed_gb,
         "flops_per_sample": flops,
     }
+    if model in LANGUAGE_MODELS:
+        values |= {"dataset": "gsm8k", "tokens_per_s": rate * TOKENS_PER_SAMPLE}
     return measured(**values | changes)
 
 

@@ -45,7 +45,8 @@ def test_the_report_renders_offline(store, suite, tmp_path):
         assert len(heights) == 6
         assert min(heights) > 150
         assert HOSTILE in page.inner_text("main")
-        assert HOSTILE[:20] in page.text_content("#ratios svg")
+        without_breaks = "".join(page.text_content("#ratios svg").split())
+        assert "".join(HOSTILE[:20].split()) in without_breaks
         assert page.locator("img, a:not([href^='#']), script").count() == 0
         assert page.evaluate(OVERFLOWING) == 0
     assert (requests, errors) == ([address], [])

@@ -147,12 +147,14 @@ def rates_uploaded_by_steps(trainer, spec):
 
 def communication(spec):
     """What a strategy over two nodes is told to use, for each kind of device."""
+    import tensorflow as tf
+
     from suite.trainers.keras import parallel
 
     asked = {}
     for kind in ("cuda", "cpu"):
         with (
-            patch("tensorflow.distribute.MultiWorkerMirroredStrategy", autospec=True) as strategy,
+            patch.object(tf.distribute, "MultiWorkerMirroredStrategy", autospec=True) as strategy,
             patch.object(parallel, "peers", list),
             patch.dict("os.environ"),
         ):
