@@ -119,3 +119,8 @@ def quick(monkeypatch, quiet_machine, store):
 
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[1]))
     return QUICK
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Compressed bytes hold the time, and xdist stops if its workers name a test differently."""
+    return argname if isinstance(val, bytes) else None

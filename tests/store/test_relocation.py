@@ -9,7 +9,7 @@ import pytest
 from mlflow import MlflowClient
 
 from suite.commands import ui as ui_command
-from suite.store import ui
+from suite.store import schema, ui
 from suite.store.location import Location
 from suite.store.tracking import Store
 from tests.support.browser import served_ui
@@ -131,7 +131,7 @@ def test_files_that_were_put_elsewhere_on_purpose_stay_there(new_store, tmp_path
 
 def test_artifacts_are_found_after_the_saved_view_was_deleted(new_store):
     run_id = add(store := new_store("A"), "kept")
-    store.client.delete_experiment_tag(store.experiment_id("suite"), ui.VIEW_TAG)
+    store.client.delete_experiment_tag(store.experiment_id("suite"), schema.VIEW_TAG)
     Path("A").rename("B")
     assert cpu_of(opened("B"), run_id) == "kept"
 
