@@ -83,6 +83,8 @@ class Progress:
             *earlier, phase = spec.phases[: window.get("phase", 0) + 1]
             done = (window["step"] - sum(p.recipe_steps for p in earlier)) / phase.recipe_steps
             place = f"epoch {done * phase.recipe.epochs:.1f} of {phase.recipe.epochs:g}"
+            if phase.recipe.epochs < 1:
+                place = f"step {done * phase.recipe_steps:,.0f} of {phase.recipe_steps:,}"
             if spec.later_phases:
                 place = f"phase {len(earlier) + 1}, {place}"
             if self._windows == 2:
@@ -97,8 +99,12 @@ class Progress:
                 else elapsed_s / (protocol.max_time_s or math.inf)
             )
             place = f"step {window['step']:,}"
-        quality = "" if self._quality is None else f", {spec.task.metric.text(self._quality)}"
-        text = f"{place}, {number(rate)} samples/s, loss {number(window['loss'])}{quality}"
+        speed = f"{number(rate)} samples/s"
+        if tokens := window.get("tokens"):
+            speed = f"{number(rate * tokens / window['samples'])} tokens/s"
+        text = f"{place}, {speed}, loss {number(window['loss'])}"
+        if self._quality is not None:
+            text += f"; held out: {spec.task.metric.text(self._quality)}"
         if not self._bar.disable:
             self._bar.update(self._task, completed=done, description=text, refresh=True)
         elif window["end"] - self._last_line >= max(_LINE_EVERY_S, elapsed_s / 10):

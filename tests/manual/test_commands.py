@@ -101,7 +101,7 @@ def example_results():
             ("h100", {"system": "delivered", "speed": 1.02}),
         )
         for model in ("resnet50", "resnet18", "llama31_8b")
-        for run in made_up.repeats(hw, model, 3, **labels)
+        for run in made_up.repeats(hw, model, 5, **labels)
     ]
 
 
@@ -155,8 +155,8 @@ def test_the_program_accepts(command, example_results, request, suite):
     inputs += [word for word in getattr(options, "words", ()) if "=" not in word]
     has_runs = any(matches(result, filters) for result in example_results)
     if has_runs and all(Path(path).exists() for path in inputs if path):
-        status, _, errors = suite(*arguments)
-        assert status == 0, errors
+        status, output, errors = suite(*arguments)
+        assert status == 0, output + errors
 
 
 @pytest.mark.parametrize("block", pages.blocks(ROOT / "docs/reference/api.md", "python"))

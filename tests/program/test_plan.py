@@ -11,6 +11,7 @@ def test_a_sweep_is_planned_without_its_devices_or_data(suite, tmp_path):
         "precision=fp32,fp16,bf16",
         "batch_size=256",
         "repeats=2",
+        "layout=channels_first",  # like the published runs below
     )
     status, output, _ = suite("plan", *words, "--json")
     plan = json.loads(output)
