@@ -34,4 +34,4 @@ methods:  # what each changes in the recipe; the first is the default
   pretrain: {lr: 1.0e-3, weight_decay: 0.1}
 
 targets:  # nats for each answer token
-  gsm8k: {value: 1.2, kind: provisional}
+  gsm8k: {value: 0.91, kind: calibrated}

@@ -56,7 +56,7 @@ def read_tables(tables: list[Table], text: str) -> list[PublishedResult] | None:
     remarks: dict[str | None, list[str]] = defaultdict(list)  # lines, by what is said of them
     used, seen = set[str](), set[object]()
     for table in tables:
-        cases, results = cases_of(table), list[Result]()
+        cases, results = cases_of(table), list[PublishedResult]()
         used |= {column.title for columns in cases for column in columns if column.role}
         for row in _rows(table, page):
             before = len(results)

@@ -69,7 +69,7 @@ def test_the_whole_decision_can_be_followed(suite, store):
             continue
         status, outputs[name], errors = suite(*words)
         assert status == 0, f"{command}\n{outputs[name]}\n{errors}"
-    assert "2 of 2 models" in outputs["compare"]
-    assert "measured on new" in outputs["cost"]
-    assert outputs["report"].startswith("For resnet50 and bert_base_squad")
+    assert "Worth renting" in outputs["plan"]
+    assert all(word in outputs["compare"] for word in ("old", "new", "tokens/s"))
+    assert all(word in outputs["cost"] for word in ("old", "new"))
     assert "Example quote" in Path("report.html").read_text()

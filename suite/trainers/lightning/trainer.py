@@ -55,11 +55,12 @@ def _on_host(tensor: torch.Tensor) -> Any:
 
 def build_net(spec: TrialSpec) -> torch.nn.Module:
     build = load(spec.model.net)
-    net: torch.nn.Module
-    if getattr(build, "builds_from_spec", False):  # its weights' types depend on the whole trial
-        net = build(spec)
-    else:
-        net = build(spec.recipe, spec.prepared.classes, **spec.net_arguments)
+    # A language model's weights take their types from the whole trial.
+    net: torch.nn.Module = (
+        build(spec)
+        if getattr(build, "builds_from_spec", False)
+        else build(spec.recipe, spec.prepared.classes, **spec.net_arguments)
+    )
     for layer in net.modules():
         if isinstance(layer, torch.nn.BatchNorm2d):
             layer.momentum, layer.eps = spec.recipe.bn_momentum, spec.recipe.bn_eps
