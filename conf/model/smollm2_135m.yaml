@@ -34,4 +34,4 @@ methods:  # what each changes in the recipe; the first is the default
   pretrain: {lr: 1.0e-3, weight_decay: 0.1}
 
 targets:  # nats for each answer token
-  gsm8k: {value: 0.91, kind: calibrated}
+  gsm8k: {value: 0.91, kind: calibrated, source: "seeds 0 to 2 end at 0.874, 0.882 and 0.880"}
