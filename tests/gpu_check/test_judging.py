@@ -241,6 +241,23 @@ def test_an_option_that_did_not_run_is_no_pass(bench, option, trial, verdict, te
         races.race(bench, option, races.jpeg_files)
 
 
+@pytest.mark.parametrize(
+    ("option", "error", "verdict"),
+    [
+        ("tuning.numa=true", "tuning.numa cannot take effect", Skipped),
+        ("tuning.numa=true", "The data is missing", Failed),
+        ("tuning.cuda_graphs=true", "tuning.cuda_graphs=true needs a GPU", Failed),
+    ],
+)
+def test_a_refusal_skips_only_an_option_that_the_machine_may_lack(bench, option, error, verdict):
+    def python(*_):
+        raise Failed(f"exit status 2: suite: {error}")
+
+    bench.python = python
+    with pytest.raises(verdict, match=error):
+        races.race(bench, option, races.jpeg_files)
+
+
 def test_tf32_left_on_fails_fp32(bench):
     switches = {"matmul": False, "conv": True}
     observed = {"compute_dtype": "float32", "tf32": switches, "loss_scaling": False}

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from statistics import fmean
 
 from acceptance.bench import Bench, Json
-from acceptance.verdicts import Skipped, require
+from acceptance.verdicts import Failed, Skipped, require
 from acceptance.workloads import require_no_fallback, require_undisturbed, resnet, synthetic, timed
 
 Workload = Callable[[Bench], list[str]]
@@ -35,7 +35,14 @@ def race(bench: Bench, option: str, workload: Workload) -> str:
     def run(seed: int, *change: str) -> Json:
         every = (*words, f"seed={seed}", *change)
         ends = ["ok", "unsupported"] if change and may_be_refused else ["ok"]
-        result = bench.once(every, lambda: bench.trial(*every, ends=ends))
+        try:
+            result = bench.once(every, lambda: bench.trial(*every, ends=ends))
+        except Failed as failure:
+            # An option that is refused before the trial starts gives status 2 and no result.
+            cause = str(failure).removeprefix("exit status 2: suite: ")
+            if "unsupported" in ends and cause.startswith(option.partition("=")[0]):
+                raise Skipped(cause) from None
+            raise
         if result["status"] == "unsupported":
             raise Skipped(result["reason"])
         require_no_fallback(result)
