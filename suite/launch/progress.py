@@ -74,10 +74,8 @@ class Progress:
 
     def _show(self, window: Event) -> None:
         spec, protocol = self._spec, self._spec.protocol
-        rate, elapsed_s = (
-            window["samples"] / (window["end"] - window["start"]),
-            window["end"] - self._clock_start,
-        )
+        window_s, elapsed_s = window["end"] - window["start"], window["end"] - self._clock_start
+        rate = window["samples"] / window_s
         self._windows += 1
         if protocol.name == "full":
             *earlier, phase = spec.phases[: window.get("phase", 0) + 1]
@@ -101,7 +99,7 @@ class Progress:
             place = f"step {window['step']:,}"
         speed = f"{number(rate)} samples/s"
         if tokens := window.get("tokens"):
-            speed = f"{number(rate * tokens / window['samples'])} tokens/s"
+            speed = f"{number(tokens / window_s)} tokens/s"
         text = f"{place}, {speed}, loss {number(window['loss'])}"
         if self._quality is not None:
             text += f"; held out: {spec.task.metric.text(self._quality)}"
