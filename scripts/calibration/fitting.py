@@ -16,7 +16,7 @@ _PRIORS = {
     **{"matmul": 1.0, "convolution": 1.0, "attention": 2.0, "power": 0.2},
     **{"products": 0.7, "unfused": 1.3, "fused": 0.5},
     **{"transposing": 1.0, "grouped": 1.0, "fp8_casts": 0.5, "dequantising": 1.0},
-    **{"fast_links": 0.5, "slow_links": 1.0, "launches": 1.0},
+    **{"fast_links": 0.5, "slow_links": 1.0, "launches": 1.0, "bandwidth_exponent": 1.0},
 }
 _HANDWRITTEN = 1.0  # the prior of the factor on the time of code that is not PyTorch
 _PRIOR_WEIGHT = 0.1  # being off by a factor of e costs as much as one error of 10%
@@ -46,6 +46,7 @@ def fit(rows: Sequence[Measurement]) -> Fit:
     """Minimises the errors of the logarithm of the rate, with every coefficient above zero."""
     ideal_s = dict(zip(_PRIORS, np.array([_ideal_s(row) for row in rows]).T, strict=True))
     measured_s = np.array([row.step.samples / row.rate for row in rows])
+    bandwidths_gb_s = np.array([row.hardware.bandwidth_gb_s for row in rows])
     is_handwritten = np.array([row.is_handwritten for row in rows])
     # One program measured on many devices is not that many independent programs.
     sizes = Counter(row.workload for row in rows)
@@ -53,7 +54,8 @@ def fit(rows: Sequence[Measurement]) -> Fit:
     priors = np.log([*_PRIORS.values(), _HANDWRITTEN])
 
     def errors(logs: np.ndarray) -> np.ndarray:
-        seconds = step_time_s(ideal_s, dict(zip(_PRIORS, np.exp(logs[:-1]), strict=True)))
+        coefficients = dict(zip(_PRIORS, np.exp(logs[:-1]), strict=True))
+        seconds = step_time_s(ideal_s, bandwidths_gb_s, coefficients)
         return np.log(seconds / measured_s) + logs[-1] * is_handwritten
 
     def costs(logs: np.ndarray) -> np.ndarray:

@@ -14,10 +14,11 @@ from suite.preflight.rate import Anchor, correction
 from suite.preflight.step import memory_gb
 
 CASES = {
-    "known_model": "A model that has run on other GPUs, on a new GPU",
-    "one_run": "A new model on a new GPU, from one run on another GPU",
-    "new_model": "A new model, on a GPU that is in the fit",
-    "new_model_and_device": "A new model on a new GPU",
+    "new_card": "A known model on a new card",
+    "known_model": "A known model on a new chip",
+    "one_run": "A new model on a new chip, from one run on another chip",
+    "new_model": "A new model, on a card that is in the fit",
+    "new_model_and_device": "A new model on a new chip",
 }
 
 
@@ -40,17 +41,19 @@ class Errors:
 
 
 def outcomes(rows: Sequence[Measurement]) -> dict[str, list[Outcome]]:
-    """By case. A new model's whole family is left out of the fit, and so is a new GPU's chip."""
+    """By case. A new model's whole family is left out of the fit, and so are a new chip's cards."""
 
     @cache
-    def without(family: str | None, chip: str | None) -> Fit:
-        return fit([row for row in rows if row.family != family and row.chip != chip])
+    def without(family: str | None, chip: str | None, card: str | None = None) -> Fit:
+        kept = [row for row in rows if row.family != family and row.chip != chip]
+        return fit([row for row in kept if row.hardware.name != card])
 
-    def anchors(fitted: Fit, row: Measurement) -> Iterator[Anchor]:
-        """The same program in the same precision on one device of another chip."""
+    def anchors(fitted: Fit, row: Measurement, left_out: str | None) -> Iterator[Anchor]:
+        """The same program in the same precision on other cards, but none of the chip left out."""
         for other in rows:
+            is_seen = other.chip != left_out and other.hardware.name != row.hardware.name
             same = (other.workload, other.step.precision) == (row.workload, row.step.precision)
-            if same and other.chip != row.chip and other.step.devices <= row.step.devices:
+            if same and is_seen and other.step.devices <= row.step.devices:
                 yield Anchor(other.hardware.name, other.rate / fitted.rate(other))
 
     found = defaultdict(list)
@@ -61,9 +64,12 @@ def outcomes(rows: Sequence[Measurement]) -> dict[str, list[Outcome]]:
 
     for row in rows:
         new_device, new_both = without(None, row.chip), without(row.family, row.chip)
-        if used := list(anchors(new_device, row)):
+        new_card = without(None, None, row.hardware.name)
+        if used := list(anchors(new_card, row, None)):
+            note("new_card", row, new_card, used)
+        if used := list(anchors(new_device, row, row.chip)):
             note("known_model", row, new_device, used)
-        for anchor in anchors(new_both, row):
+        for anchor in anchors(new_both, row, row.chip):
             note("one_run", row, new_both, [anchor])
         note("new_model", row, without(row.family, None))
         note("new_model_and_device", row, new_both)

@@ -30,6 +30,7 @@ def calibrate(rows: Sequence[Measurement]) -> tuple[Calibration, str]:
     misses = np.abs(np.array(memory_ratios(rows)) - 1)
     shares = np.quantile(misses, [0.5, 0.9])
     lines.append(["Peak memory", str(len(misses)), *(f"{share:.0%}" for share in shares), ""])
-    ranges = {case: list(found.range) for case, found in errors.items()}
+    # A plan takes the wider range of a new chip, whether or not the card's chip is new.
+    ranges = {case: list(found.range) for case, found in errors.items() if case != "new_card"}
     table = "\n".join(f"| {' | '.join(line)} |" for line in lines)
     return replace(fit(rows).calibration, ranges=ranges), table

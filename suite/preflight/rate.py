@@ -25,6 +25,7 @@ _FAST_LINK_B_S, _SLOW_LINK_B_S = 200e9, 10e9
 _LAUNCH_S = 20e-6
 _KERNELS_PER_PRODUCT = 2  # once compiled: the product, and one fused kernel after it
 _OVERLAP = 3  # the host queues work while the device runs, so the longer time dominates
+_TRAFFIC = ("products", "fused", "unfused", "transposing", "grouped", "fp8_casts", "dequantising")
 
 
 @dataclass(frozen=True)
@@ -58,8 +59,10 @@ class Anchor(NamedTuple):
 
 
 def ideal_times_s(footprint: Footprint, step: Step, hardware: Hardware) -> dict[str, float]:
-    """By coefficient, what each part of a step would take at the data sheet's figures."""
-    assert hardware.bandwidth_gb_s
+    """By coefficient, what each part of a step would take at the data sheet's peaks.
+
+    Memory traffic is timed at a typical bandwidth, which `step_time_s` replaces by the device's.
+    """
     work, passes = footprint.of_pass(step.micro_batch), step.parts
     is_fp8 = step.precision == "fp8"  # which only linear layers use
     peak = hardware.peak_tflops["bf16" if is_fp8 else step.precision]
@@ -80,8 +83,6 @@ def ideal_times_s(footprint: Footprint, step: Step, hardware: Hardware) -> dict[
         "fp8_casts": passes * work.product_bytes * is_fp8,
         "dequantising": passes * 4 * footprint.quantisable_params * step.is_quantised,
     }
-    # Real kernels gain less from a wider memory than its bandwidth promises.
-    bandwidth_b_s = (hardware.bandwidth_gb_s**2 * _TYPICAL_BANDWIDTH_GB_S) ** (1 / 3) * 1e9
     # The more FLOPs a card claims for each watt, the further its power limit holds it below them.
     half_peak = hardware.peak_tflops.get("fp16") or hardware.peak_tflops.get("bf16") or peak
     tflops_per_w = (peak if step.precision == "fp32" else half_peak) / (hardware.tdp_w or half_peak)
@@ -91,7 +92,7 @@ def ideal_times_s(footprint: Footprint, step: Step, hardware: Hardware) -> dict[
     return {
         **arithmetic,
         "power": sum(arithmetic.values()) * tflops_per_w,
-        **{name: moved / bandwidth_b_s for name, moved in traffic.items()},
+        **{name: moved / _TYPICAL_BANDWIDTH_GB_S / 1e9 for name, moved in traffic.items()},
         **_exchange_s(footprint, step, hardware),
         "launches": passes * launches * _LAUNCH_S,
     }
@@ -113,11 +114,15 @@ def _exchange_s(footprint: Footprint, step: Step, hardware: Hardware) -> dict[st
     return {"slow_links": sent / _SLOW_LINK_B_S}
 
 
-def step_time_s(ideal_s: Mapping[str, Any], coefficients: Mapping[str, float]) -> Any:
+def step_time_s(
+    ideal_s: Mapping[str, Any], bandwidth_gb_s: Any, coefficients: Mapping[str, float]
+) -> Any:
     """Takes numbers, or arrays of them for many steps at once."""
     scaled = {name: coefficients[name] * seconds for name, seconds in ideal_s.items()}
-    host_s = scaled.pop("launches")
-    return (sum(scaled.values()) ** _OVERLAP + host_s**_OVERLAP) ** (1 / _OVERLAP)
+    host_s, traffic_s = scaled.pop("launches"), sum(scaled.pop(name) for name in _TRAFFIC)
+    # Real kernels need not gain in proportion to the bandwidth, so the exponent is fitted too.
+    traffic_s *= (_TYPICAL_BANDWIDTH_GB_S / bandwidth_gb_s) ** coefficients["bandwidth_exponent"]
+    return ((sum(scaled.values()) + traffic_s) ** _OVERLAP + host_s**_OVERLAP) ** (1 / _OVERLAP)
 
 
 def peak_rate(footprint: Footprint, step: Step, hardware: Hardware) -> float:
@@ -166,7 +171,8 @@ class Calibration:
 
     def rate(self, footprint: Footprint, step: Step, hardware: Hardware) -> float:
         """Samples per second over all devices, before any anchor, if the loader keeps up."""
-        seconds = step_time_s(ideal_times_s(footprint, step, hardware), self.coefficients)
+        ideal_s = ideal_times_s(footprint, step, hardware)
+        seconds = step_time_s(ideal_s, hardware.bandwidth_gb_s, self.coefficients)
         return float(step.samples / seconds * self.device_factors.get(hardware.name, 1.0))
 
     def range_of(self, rate: float, device: str, anchors: Sequence[Anchor]) -> tuple[float, float]:
