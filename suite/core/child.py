@@ -1,5 +1,6 @@
 """Calls a function in a fresh process, for the work that would load a framework into ours."""
 
+import gc
 import json
 import os
 import subprocess
@@ -43,7 +44,10 @@ def _serve(name: str, arguments: str, answer_file: str) -> None:
     except Refusal as refusal:
         answer = {"refusal": str(refusal)}
     Path(answer_file).write_text(json.dumps(answer))
+    gc.freeze()  # or the interpreter's exit spends seconds on what the system frees at once
 
 
 if __name__ == "__main__":
+    # A framework's modules are millions of objects that never die, so full collections are wasted.
+    gc.set_threshold(*gc.get_threshold()[:2], 1000)
     _serve(*sys.argv[1:])
