@@ -14,7 +14,7 @@ from tests.manual.reading import name_of, options_of, request_of
 pytestmark = pytest.mark.slow
 THREE_STEPS = "protocol=smoke size=debug batch_size=4 threads=1 energy.idle_s=0.1"
 ON_A_CPU = (
-    "model=smollm2_135m sequence_length=64 precision=fp32 repeats=2 energy.idle_s=0.1 "
+    "model=smollm2_135m recipe.sequence_length=64 precision=fp32 repeats=2 energy.idle_s=0.1 "
     "protocol=throughput protocol.min_time_s=0.5 max_time=10"
 )
 
