@@ -28,5 +28,7 @@ recipes:
      later_phases:
        [{sequence_length: 16, batch_size: 96, epochs: 0.16, mask_share: 0.2, final_lr_share: 0, eval_every_epochs: 0.04}]}
 
+# The seeds ran the whole recipe (target=none threads=1, fp32), on Lightning and Keras.
+# Copying what is shown, with the commonest token for [MASK], scores 0.128.
 targets:
   wikitext2: {value: 0.27, kind: calibrated, source: "below the 0.297, 0.293 and 0.297 of three seeds"}

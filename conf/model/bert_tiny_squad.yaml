@@ -30,5 +30,7 @@ recipes:
      schedule: linear, warmup_share: 0.1, clip_norm: 1.0, dropout: 0.0, eval_every_epochs: 0.125,
      sequence_length: 384, stride: 128, question_length: 64, answer_length: 30, length_buckets: 6}
 
+# The seeds ran the whole recipe (target=none threads=1, fp32), on Lightning and Keras.
+# Before fine-tuning, F1 is 0.062.
 targets:
   squad_small: {value: 0.27, kind: calibrated, source: "below the 0.295, 0.344 and 0.299 of three seeds"}

@@ -22,5 +22,6 @@ recipes:
     {image_size: 32, batch_size: 32, epochs: 0.4, optimizer: adam, lr: 1.0e-3, momentum: 0.5, lr_rule: none,
      schedule: linear, eval_every_epochs: 0.1, distance_samples: 256, feature_size: 64}
 
+# Seed 0 ends at 147 on Lightning and 142 on Keras. Training images score 28, and random pixels 319.
 targets:
   fashion_mnist: {value: 190, kind: provisional}

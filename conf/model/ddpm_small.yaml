@@ -24,5 +24,6 @@ recipes:
      zero_init: "*.conv2.weight *.to_out.0.weight conv_out.weight", average_decay: 0.99,
      eval_every_epochs: 0.08, sampling_steps: 10, fresh_noise: true, distance_samples: 256, feature_size: 64}
 
+# Seed 0 ends at 95 on Lightning and 84 on Keras. Training images score 21, and random pixels 257.
 targets:
   fashion_mnist: {value: 130, kind: provisional}

@@ -23,5 +23,7 @@ recipes:
     {sequence_length: 32, batch_size: 32, epochs: 0.4, optimizer: adamw, lr: 4.0e-3, lr_rule: sqrt, beta2: 0.95,
      weight_decay: 0.1, clip_norm: 1.0, schedule: linear, warmup_share: 0.05, eval_every_epochs: 0.1}
 
+# The seeds ran the whole recipe (target=none threads=1, fp32), on Lightning and Keras.
+# A unigram model scores 352.6, and a bigram model with Witten-Bell smoothing 43.3.
 targets:  # perplexity per token of this tokenizer
   wikitext2: {value: 41, kind: calibrated, source: "seeds 1 to 3 end at 39.04, 38.89 and 39.41"}

@@ -23,5 +23,7 @@ recipes:
     {sequence_length: 35, batch_size: 20, eval_streams: 20, epochs: 0.8, lr: 20, lr_rule: none, momentum: 0,
      clip_norm: 0.25, schedule: linear, eval_every_epochs: 0.2}
 
+# The seeds ran the whole recipe (target=none threads=1, fp32), on Lightning and Keras.
+# A unigram model scores 110.6, and a bigram model with Witten-Bell smoothing 44.3.
 targets:  # perplexity per word, with all but the 2,000 commonest as <unk>
   wikitext2: {value: 42, kind: calibrated, source: "seeds 1 to 3 end at 38.57, 37.67 and 37.86"}

@@ -27,5 +27,6 @@ recipes:
      batch_size: 2, epochs: 150, optimizer: adamw, lr: 2.0e-3, lr_rule: sqrt, beta2: 0.99, warmup_share: 0.1,
      schedule: linear, eval_every_epochs: 10}
 
+# The seeds ran the whole recipe (target=none threads=1, fp32), on Lightning and Keras.
 targets:
   coco_overfit: {value: 0.7, kind: calibrated, source: "seeds 1 to 3 reached 0.810, 0.838 and 0.847, on the training images"}

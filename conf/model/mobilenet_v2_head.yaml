@@ -22,6 +22,7 @@ recipes:
            eval_every_epochs: 0.5}
   imagenette: {<<: *head, image_size: 224, crop: resized, crop_min_area: 0.35, flip: true, eval_crop: 0.875}
 
+# One run on a CIFAR-10 subset of 5,000 images reached 0.745, which is too little to calibrate a target.
 targets:
   cifar10: {value: 0.70, kind: provisional}
   imagenette: {value: 0.95, kind: provisional}

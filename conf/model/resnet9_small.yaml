@@ -22,6 +22,7 @@ recipes:
   cifar10_jpeg: *short
   fashion_mnist: {<<: *short, epochs: 3}
 
+# The seeds ran the whole recipe (target=none threads=1, fp32), on Lightning and Keras.
 targets:
   cifar10_jpeg: {value: 0.71, kind: calibrated, source: "below the mean of seeds 1 to 3: 0.7312, 0.7301 and 0.7256"}
   cifar10: {value: 0.71, kind: provisional, source: "calibrated on JPEG copies of these images"}

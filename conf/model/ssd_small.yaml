@@ -27,5 +27,6 @@ recipes:
      warmup_share: 0.1, schedule: linear, eval_every_epochs: 10, flip: true, random_crop: false,
      colour_jitter: false}
 
+# The seeds ran the whole recipe (target=none threads=1, fp32), on Lightning and Keras.
 targets:
   coco_overfit: {value: 0.8, kind: calibrated, source: "seeds 1 to 3 reached 0.876, 0.878 and 0.937, on the training images"}

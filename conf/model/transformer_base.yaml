@@ -10,7 +10,7 @@ nets:
   keras: suite.trainers.keras.nets.transformer:Transformer
 init: suite.trainers.initial.text:transformer_weight
 architecture: {layers: 6, width: 512, heads: 8, hidden: 2048}
-# The paper's layers with 37,000 shared tokens; it reports 65 M. See docs/workloads/translation.md.
+# The paper's layers with its "about 37000" shared tokens. It reports 65 M, which would need about 40,700 tokens.
 reference: {dataset: wmt14, train_samples: 4508785, mean_length: 30, params: 63082496}
 debug:
   architecture: {layers: 1, width: 16, heads: 2, hidden: 32}

@@ -22,5 +22,7 @@ recipes:
      schedule: linear, warmup_share: 0.2, label_smoothing: 0.1, eval_every_epochs: 0.2,
      vocabulary: 3072, max_length: 128, shapes: 6}
 
+# The seeds ran the whole recipe (target=none threads=1, fp32), on Lightning and Keras.
+# Copying the English source scores 0.5.
 targets:
   multi30k: {value: 18.0, kind: calibrated, source: "greedy sacreBLEU; three seeds ended at 20.6, 21.1 and 21.3"}

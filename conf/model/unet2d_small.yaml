@@ -20,5 +20,7 @@ recipes:
             schedule: linear, warmup_share: 0.1, warp_px: 5, eval_every_epochs: 8}
   masks: *short
 
+# The seeds ran the whole recipe (target=none threads=1, fp32), on Lightning and Keras.
+# Calling every pixel a cell scores 0.45, and chance 0.50.
 targets:
   isbi2012: {value: 0.82, kind: calibrated, source: "below the mean of seeds 1 to 3: 0.8526, 0.8409 and 0.8513"}
