@@ -5,12 +5,14 @@ import json
 import math
 import os
 import re
+import shutil
 import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +29,8 @@ from suite.store.reader import Reader
 from suite.store.scrub import Scrubber, local_homes, local_names
 
 _COMPARED_BY = ("model", "dataset", "hw", "framework", "recipe")
+_WEIGHTS = (WEIGHTS_FOLDER, f"{WEIGHTS_FOLDER}.draft")  # a kill may have left the latter
+_QUICKEST_DEFLATE = 1
 
 
 @dataclass
@@ -136,8 +140,9 @@ def _artifacts(
         with store.reaching_artifacts():
             files = store.artifacts(stored.run_id)
             if not hasattr(files, "artifact_dir"):  # not on this machine's disk
-                has_any = files.list_artifacts(None)
-                return Path(files.download_artifacts("", str(empty))) if has_any else empty
+                if not files.list_artifacts(None):
+                    return empty
+                return Path(files.download_artifacts("", tempfile.mkdtemp(dir=empty)))
         folder = Path(files.artifact_dir)
     if folder.is_dir():
         return folder
@@ -148,11 +153,13 @@ def _artifacts(
 
 def _write(path: Path, runs: Iterator[PortableRun], scrubber: Scrubber, notes: list[str]) -> None:
     digests = {}
-    with zipfile.ZipFile(path, "w") as archive, temporary_folder() as scratch:
+    with zipfile.ZipFile(path, "w") as archive, temporary_folder() as spare:
         for number, run in enumerate(runs):
-            for name, data in _files(run, scrubber, notes, scratch):
+            for name, data in _files(run, scrubber, notes, spare):
                 _add(archive, f"runs/{number}/{name}", data)
                 digests[f"runs/{number}/{name}"] = hashlib.sha256(data).hexdigest()
+            for download in spare.iterdir():
+                shutil.rmtree(download)
         manifest = {
             "format": bundle.BUNDLE_FORMAT,
             "version": bundle.BUNDLE_VERSION,
@@ -173,7 +180,8 @@ def _add(archive: zipfile.ZipFile, name: str, data: bytes) -> None:
     )
     entry = zipfile.ZipInfo(name)
     entry.external_attr = 0o644 << 16
-    archive.writestr(entry, data, zipfile.ZIP_STORED if is_repetitive else zipfile.ZIP_DEFLATED)
+    method = zipfile.ZIP_STORED if is_repetitive else zipfile.ZIP_DEFLATED
+    archive.writestr(entry, data, method, _QUICKEST_DEFLATE)
 
 
 def _json(values: Any) -> bytes:
@@ -185,30 +193,35 @@ def _json(values: Any) -> bytes:
 
 
 def _files(
-    run: PortableRun, scrubber: Scrubber, notes: list[str], scratch: Path
+    run: PortableRun, scrubber: Scrubber, notes: list[str], spare: Path
 ) -> Iterator[tuple[str, bytes]]:
     yield "run.json", _json(scrubber.value(run.to_json()))
     if run.curves:
         yield "curves.json", _json(run.curves)
-    with tempfile.TemporaryDirectory(dir=scratch) as empty:
-        folder = run.artifacts(Path(empty)) if run.artifacts else Path(empty)
-        # A bundle is for sharing, and weights can give away the data that they were trained on.
-        if (weights := folder / WEIGHTS_FOLDER).is_dir():
-            notes.append(f"Left out the trained weights of run {run.name}: copy them by hand.")
-        private = {weights, weights.with_suffix(".draft")}  # a kill may have left the latter
-        shared = (path for path in folder.rglob("*") if private.isdisjoint(path.parents))
-        for file in sorted(path for path in shared if not path.is_dir()):
-            name, data = scrubber.text(file.relative_to(folder).as_posix()), None
-            if file.is_symlink() or not file.is_file() or not _fits(name):
-                cause = "it is not a plain file with a plain name"
-            elif file.stat().st_size > bundle.MAX_FILE_BYTES:
-                cause = f"it is over {bundle.MAX_FILE_BYTES >> 20} MB"
-            else:
-                data = scrubber.file(name, file.read_bytes())
-                cause = (
-                    "it may hold a user's name, a home folder or a secret, and cannot be rewritten"
-                )
-            if data is None:
-                notes.append(f"Left out {name} of run {run.name}: {cause}.")
-            else:
-                yield f"artifacts/{name}", data
+    folder = run.artifacts(spare) if run.artifacts else spare
+    # A bundle is for sharing, and weights can give away the data that they were trained on.
+    if (folder / WEIGHTS_FOLDER).is_dir():
+        notes.append(f"Left out the trained weights of run {run.name}: copy them by hand.")
+    for inside, file in sorted(_walk(folder), key=itemgetter(0)):
+        name, data = scrubber.text(inside), None
+        if not file.is_file(follow_symlinks=False) or not _fits(name):
+            cause = "it is not a plain file with a plain name"
+        elif file.stat().st_size > bundle.MAX_FILE_BYTES:
+            cause = f"it is over {bundle.MAX_FILE_BYTES >> 20} MB"
+        else:
+            with open(file, "rb", buffering=0) as opened:
+                data = scrubber.file(name, opened.read())
+            cause = "it may hold a user's name, a home folder or a secret, and cannot be rewritten"
+        if data is None:
+            notes.append(f"Left out {name} of run {run.name}: {cause}.")
+        else:
+            yield f"artifacts/{name}", data
+
+
+def _walk(folder: Path | str, prefix: str = "") -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """Everything but folders and weights, with its path inside. It is far quicker than `rglob`."""
+    for entry in list(os.scandir(folder)):
+        if not entry.is_dir(follow_symlinks=False):
+            yield prefix + entry.name, entry
+        elif prefix + entry.name not in _WEIGHTS:
+            yield from _walk(entry.path, f"{prefix}{entry.name}/")
