@@ -58,7 +58,10 @@ def early_average_decay(updates: Any) -> Any:
 
 
 class ImageDiffusion(Generation):
-    """An evaluation batch's `draws` hold each sample's starting noise, then any for its steps."""
+    """An evaluation batch's `draws` hold each sample's starting noise, then any for its steps.
+
+    Training noise is drawn on the host, so it is the same for both frameworks and any number of ranks.
+    """
 
     def _normal(self, key: tuple[int, ...], rows: Array, *axes: int) -> Array:
         return normal_rows(key, rows, (*axes, self.recipe.image_size, self.recipe.image_size, 3))

@@ -1,6 +1,7 @@
 """The encoder-decoder of "Attention Is All You Need" (Vaswani et al., 2017).
 
-PyTorch's own layers keep no keys and values between decoding steps.
+PyTorch's own layers keep no keys and values between decoding steps. The model libraries' layers
+are not used either, so that both frameworks have the same weights and decode in the same way.
 """
 
 import math
