@@ -24,9 +24,16 @@ def with_batch_settings(spec: TrialSpec, config: Config) -> TrialSpec:
             raise Refusal("batch_size=auto counts in samples. Leave batch_tokens out.")
         return replace(spec, batch_search=search)
     spec = replace(spec, batch_size=batch_size or spec.batch_size)
-    spec = _over_ranks(_with_batch_tokens(spec, config.batch_tokens))
+    if config.batch_tokens:
+        if not spec.batch_tokens:
+            raise Refusal(
+                f"{spec.model.name} counts its batch in samples. Type batch_size=N instead of batch_tokens."
+            )
+        spec = replace(spec, recipe=replace(spec.recipe, batch_tokens=config.batch_tokens))
+    spec = _over_ranks(spec)
     if accumulate == "auto":
-        return replace(spec, accumulate=_recipe_parts(spec), accumulate_to_fit=True)
+        parts = fewest_parts(spec.divisible_batch, spec.recipe.micro_batch or spec.divisible_batch)
+        return replace(spec, accumulate=parts, accumulate_to_fit=True)
     if spec.divisible_batch % accumulate:
         each = " on each device" if spec.ranks > 1 else ""
         raise Refusal(
@@ -35,21 +42,10 @@ def with_batch_settings(spec: TrialSpec, config: Config) -> TrialSpec:
     return replace(spec, accumulate=accumulate)
 
 
-def _with_batch_tokens(spec: TrialSpec, tokens: int | None) -> TrialSpec:
-    if tokens is None:
-        return spec
-    if not spec.batch_tokens:
-        raise Refusal(
-            f"{spec.model.name} counts its batch in samples. Type batch_size=N instead of batch_tokens."
-        )
-    return replace(spec, recipe=replace(spec.recipe, batch_tokens=tokens))
-
-
 def _over_ranks(spec: TrialSpec) -> TrialSpec:
     """Weak scaling gives each device the whole batch; strong scaling shares it out."""
     if spec.scaling == "weak":
-        recipe = replace(spec.recipe, batch_tokens=spec.batch_tokens * spec.ranks)
-        return replace(spec, batch_size=spec.batch_size * spec.ranks, recipe=recipe)
+        return with_batch_times(spec, spec.ranks)
     if (batch := spec.batch_tokens or spec.batch_size) % spec.ranks:
         raise Refusal(
             f"A batch of {batch} cannot be shared equally among {spec.ranks} devices. Choose a "
@@ -58,8 +54,12 @@ def _over_ranks(spec: TrialSpec) -> TrialSpec:
     return spec
 
 
-def _recipe_parts(spec: TrialSpec) -> int:
-    """The fewest equal parts that are no larger than the recipe's micro-batch."""
-    batch = spec.divisible_batch
-    largest = min(batch, spec.recipe.micro_batch or batch)
-    return batch // next(part for part in range(largest, 0, -1) if batch % part == 0)
+def with_batch_times(spec: TrialSpec, factor: int) -> TrialSpec:
+    """Multiplies the global batch, whether it is counted in samples or in tokens."""
+    recipe = replace(spec.recipe, batch_tokens=spec.batch_tokens * factor)
+    return replace(spec, batch_size=spec.batch_size * factor, recipe=recipe)
+
+
+def fewest_parts(batch: int, largest: int) -> int:
+    """The fewest equal parts of `batch` that are no larger than `largest`."""
+    return batch // next(part for part in range(min(batch, largest), 0, -1) if batch % part == 0)

@@ -69,9 +69,9 @@ def _read(outranked: set[str]) -> dict[str, str]:
     for name, value in os.environ.items():
         if name.lower().startswith(_PREFIX):
             found[name.lower().removeprefix(_PREFIX)] = (value.strip(), name)
-    if "country_iso_code" in found:  # it says the same
+    if "country_iso_code" in found:  # the two-letter code would only repeat it
         found.pop("country_2letter_iso_code", None)
-    if "force_carbon_intensity_g_co2e_kwh" in found:  # it decides, wherever the machine is
+    if "force_carbon_intensity_g_co2e_kwh" in found:  # with a stated intensity, the region is moot
         outranked = outranked | set(_REGIONAL)
     found = {key: each for key, each in found.items() if key not in outranked}
     for key, (value, place) in found.items():

@@ -1,14 +1,12 @@
-"""Turns command-line overrides into a grid of cells, each with the config that Hydra composes."""
+"""A sweep's grid of cells, each with the config that Hydra composes."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from suite.config.axes import axes_of
 from suite.config.sweep_composer import SweepComposer
-from suite.config.user_files import open_folder
 
 
 @dataclass(frozen=True)
@@ -38,17 +36,5 @@ class Grid:
         for axis in reversed(self._axes):
             number, place = divmod(number, len(axis))
             overrides[:0] = axis[place]
-        composer = self._composer
-        compose = composer.whole if len(self) == 1 else composer.config
+        compose = self._composer.whole if len(self) == 1 else self._composer.config
         return Cell(overrides, compose(tuple(overrides)))
-
-
-def compose_cells(
-    arguments: Sequence[str], *, multirun: bool, config_dir: Path | None = None
-) -> Grid:
-    """The grid that the typed overrides span. A mistyped key or file name is refused here."""
-    if config_dir:
-        open_folder(config_dir)
-    grid = Grid(axes_of(arguments, multirun=multirun, config_dir=config_dir), config_dir)
-    grid[0]
-    return grid

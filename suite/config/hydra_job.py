@@ -63,7 +63,10 @@ def job_of(
     number: int | None,
     started: time.struct_time,
 ) -> Job:
-    """`number` is the trial's place in its sweep, and None for a single trial."""
+    """What `keys` mean for one trial.
+
+    `number` is the trial's place in its sweep, and None for a single trial.
+    """
     job = keys.node["job"]
     naming = job["config"]["override_dirname"]
     words = sorted(w for w in overrides if w.partition("=")[0] not in naming["exclude_keys"])
@@ -88,12 +91,11 @@ def job_of(
     shown = (f"{k}={v}" for k, v in sorted(stated.items()) if not re.fullmatch(_SECRET, k, re.I))
     output = None
     if folder := _folder(keys, number):
-        subfolder, files = keys.node["output_subdir"], {}
-        for name, values in (
-            (("config", config), ("overrides", list(overrides))) if subfolder else ()
-        ):
-            text = yaml.safe_dump(values, sort_keys=False, allow_unicode=True)
-            files[f"{resolved(subfolder)}/{name}.yaml"] = text
+        files = {}
+        if subfolder := keys.node["output_subdir"]:
+            for name, values in {"config": config, "overrides": list(overrides)}.items():
+                text = yaml.safe_dump(values, sort_keys=False, allow_unicode=True)
+                files[f"{resolved(subfolder)}/{name}.yaml"] = text
         output = Output(_checked(resolved(folder)), files)
     name = resolved(job["name"]) if "job.name" in keys.changed else None
     return Job(Variables(",".join(shown), environment) if environment else None, name, output)
@@ -118,7 +120,7 @@ def _check_variable(name: str, value: str) -> None:
 
 
 def _folder(keys: HydraKeys, number: int | None) -> str | None:
-    """Only where the user asks for one. Either of Hydra's two folders serves if it alone is set."""
+    """The trial's folder, if the user asks for one. If only run.dir or sweep.dir is set, it serves."""
     asked = {key for key in keys.under("") if key.startswith(OUTPUT_KEYS)}
     run, sweep = keys.node["run"]["dir"], keys.node["sweep"]
     if number is None:

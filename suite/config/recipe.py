@@ -88,8 +88,8 @@ def _recipe(values: dict[str, Any], rules: dict[str, RecipeRule | None]) -> Reci
         fields["image_size"] = 0
     if fields.get("batch_tokens"):
         fields["batch_size"] = 1  # until the data tells how many samples that is
-    for required in {"image_size", "batch_size", "epochs", "lr"} - fields.keys():
-        raise _missing(required)
+    if missing := {"image_size", "batch_size", "epochs", "lr"} - fields.keys():
+        raise _missing(min(missing))
     recipe = Recipe(**fields, options=options)
     if recipe.nesterov and recipe.momentum == 0:
         raise Refusal("Nesterov updates need momentum. Add recipe.nesterov=false.")
@@ -109,7 +109,7 @@ def _option(key: str, values: dict[str, Any], rule: RecipeRule | None) -> Any:
         "whole": Annotated[int, v.whole(**limits)],
         "number": Annotated[float, v.number(**limits)],
         "positive": Annotated[float, v.positive(limits.get("maximum", float("inf")))],
-        "flag_or_auto": Annotated[Literal["auto"] | v.Flag, v.Must("true or false, or 'auto'")],
+        "flag_or_auto": v.FlagOrAuto,
         **{"flag": v.Flag, "text": v.Label, "numbers": list[v.Number]},
     }
     kind = kinds[rule.check] if rule else v.Anything

@@ -8,7 +8,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from suite.config.compose import Grid, compose_cells
+from suite.config.axes import axes_of
+from suite.config.compose import Grid
 from suite.config.hydra_job import Job, Output, job_of, without_secret
 from suite.config.hydra_keys import HydraKeysReader, is_hydras
 from suite.config.launcher import Launcher
@@ -18,6 +19,9 @@ from suite.config.search import Point, Search, search_of
 from suite.config.user_files import open_folder
 from suite.core.errors import Refusal
 from suite.core.spec import TrialSpec
+
+# The command that repeats one trial leaves these overrides out, and names its own seed.
+_NOT_FOR_ONE_TRIAL = ("repeats=", "seed=", "sweep=", "resume=")
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,7 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Trials(Sequence[Trial]):
+class Trials:
     """A request's trials, made on demand. Repeats go round the cells, so drift hits all alike."""
 
     grid: Grid
@@ -45,9 +49,8 @@ class Trials(Sequence[Trial]):
     config_dir: Path | None
     hydra: HydraKeysReader
     is_sweep: bool
-    first_number: int = field(
-        default=0, kw_only=True
-    )  # a search numbers on from its earlier trials
+    # A search numbers these trials on from its earlier ones.
+    first_number: int = field(default=0, kw_only=True)
 
     def __len__(self) -> int:
         return sum(min(count, self.rounds) for count in self.repeats)
@@ -55,11 +58,9 @@ class Trials(Sequence[Trial]):
     def __iter__(self) -> Iterator[Trial]:
         return (self._trial(*place) for place in self._places())
 
-    def __getitem__(self, index: Any) -> Any:
-        chosen = range(len(self))[index]
-        if isinstance(chosen, range):
-            return [self[number] for number in chosen]
-        return self._trial(*next(islice(self._places(), chosen, None)))
+    def __getitem__(self, index: int) -> Trial:
+        position = range(len(self))[index]  # a negative index counts from the end
+        return self._trial(*next(islice(self._places(), position, None)))
 
     def _places(self) -> Iterator[tuple[int, int]]:
         for repeat in range(self.rounds):
@@ -68,11 +69,7 @@ class Trials(Sequence[Trial]):
     def _trial(self, number: int, repeat: int) -> Trial:
         cell = self.grid[number]
         spec = resolve(Config.of(cell.config))
-        words = [
-            item
-            for item in cell.overrides
-            if not item.startswith(("repeats=", "seed=", "sweep=", "resume="))
-        ]
+        words = [word for word in cell.overrides if not word.startswith(_NOT_FOR_ONE_TRIAL)]
         if "grid" in cell.config and not any(word.startswith("protocol=") for word in words):
             words.append(f"protocol={spec.protocol.name}")
         job = Job()
@@ -105,8 +102,8 @@ class Request:
     trials: Trials  # in running order
     is_sweep: bool  # of cells; repeats of one cell are not
     config_dir: Path | None
-    launcher: Launcher = field(default_factory=Launcher)
-    search: Search | None = None  # then `trials` are only those of its present points
+    launcher: Launcher
+    search: Search | None  # then `trials` are only those of its present points
 
     @property
     def cells(self) -> Trials:
@@ -142,7 +139,7 @@ def read_request(
         search = search_of(keys, ours, config_dir)
     if search:
         ours = [*search.fixed, *search.first_point]
-    grid = compose_cells(ours, multirun=multirun, config_dir=config_dir)
+    grid = Grid(axes_of(ours, multirun=multirun, config_dir=config_dir), config_dir)
     first = Config.of(grid[0].config)
     if search:
         search = search.aiming_at(first.optimized_metric or "throughput", resolve(first))

@@ -128,7 +128,7 @@ class Config(v.Table):
     batch_search: _BatchSearch
     accumulate: _WholeOrAuto
     memory_limit_gb: v.Positive | None = None
-    compile: Annotated[Literal["auto"] | v.Flag, v.Must("true or false, or 'auto'")]
+    compile: v.FlagOrAuto
     layout: Literal["auto", "channels_last", "channels_first"]
     kernels: Literal["tuned", "stock"]
     tuning: _Tuning

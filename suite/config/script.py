@@ -30,6 +30,7 @@ _RANKS = re.compile(
     r"(?<!\S)--(?:nproc[-_]per[-_]node|num[-_]processes|num_gpus)[= ](\d{1,4})(?!\S)"
 )
 _RANK_LAUNCHERS = re.compile(r"\b(torchrun|torch\.distributed\.\w+|accelerate|deepspeed)\b")
+_ANY_DEVICES = "scaling=weak"  # the built-in model's batch then need not divide by `devices`
 
 
 class ScriptKeys(v.Table):
@@ -101,9 +102,6 @@ class _ScriptTrials(Trials):
         )
 
 
-_ANY_DEVICES = "scaling=weak"  # the built-in model's batch then need not divide by `devices`
-
-
 def read_script_request(
     overrides: Sequence[str],
     arguments: Sequence[str],
@@ -139,7 +137,9 @@ def read_script_request(
     request = read_request([*shared, _ANY_DEVICES], multirun=multirun, config_dir=config_dir)
     is_remote = request.launcher.name != "local"
     # Cluster jobs get none of MLflow's settings, but the script's own logging needs them.
-    passed = {k: value for k, value in environment.items() if not is_remote or k[:7] == "MLFLOW_"}
+    passed = {
+        k: value for k, value in environment.items() if not is_remote or k.startswith("MLFLOW_")
+    }
     trials = _ScriptTrials(
         **vars(request.trials),
         keys=keys,

@@ -9,7 +9,7 @@ import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cache
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, TypeAdapter, model_validator
 from pydantic_core import PydanticCustomError, ValidationError, core_schema
@@ -120,6 +120,7 @@ Number = Annotated[float, number()]
 Positive = Annotated[float, positive()]
 Share = Annotated[float, number(0, 1)]
 Flag = Annotated[bool, _strictly("true or false")]
+FlagOrAuto = Annotated[Literal["auto"] | Flag, Must("true or false, or 'auto'")]
 _DURATION = _strictly("a time above zero, and of at most a year", gt=0, le=MAX_SECONDS)
 Seconds = Annotated[float, _DURATION, BeforeValidator(_seconds)]
 Name = Annotated[str, BeforeValidator(_name)]

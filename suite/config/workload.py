@@ -59,7 +59,7 @@ def trainer_of(config: Config, model: Model) -> str:
 
 
 def _import_paths(model: ModelEntry, framework: str | None = None) -> dict[str, str]:
-    """By key: for one framework, or for all."""
+    """The import paths of the model and its task by config key, for one framework or for all."""
     task = task_of(model)
     paths = {
         "model.init": model.init,
@@ -78,18 +78,13 @@ def _import_paths(model: ModelEntry, framework: str | None = None) -> dict[str, 
 
 
 def _model_code(model: ModelEntry, root: Path) -> OwnCode:
-    """For all its frameworks at once, so that their results stay like for like."""
+    """The user's code behind a model. One digest covers all its frameworks, so their results compare."""
     paths = {k: p for k, p in _import_paths(model).items() if k[:5] == "model" or not is_ours(p)}
     options = {key: value for key, value in model.options.items() if key not in _DATA_OPTIONS}
-    settings = [
-        paths,
-        model.task,
-        task_of(model).metric.stated(),
-        options,
-        model.reference.stated(),
-    ]
-    settings += [{**(model.pretrained.stated() if model.pretrained else {}), "path": None}]
-    # A library's score or loss changes with its release as little as a framework's layers do.
+    pretrained = {**(model.pretrained.stated() if model.pretrained else {}), "path": None}
+    metric, reference = task_of(model).metric.stated(), model.reference.stated()
+    settings = [paths, model.task, metric, options, reference, pretrained]
+    # An installed library that only gives the score or the loss stays out of the digest, like a framework.
     named = tuple(p for key, p in paths.items() if not key.startswith(("task.metric", "task.loss")))
     return user_code(root, tuple(paths.values()), named, json.dumps(settings, sort_keys=True))
 

@@ -2,7 +2,9 @@
 
 import pytest
 
-from suite.config import compose, hydra_
+from suite.config import hydra_
+from suite.config.axes import axes_of
+from suite.config.compose import Grid
 from suite.config.request import read_request
 from suite.core.errors import Refusal
 
@@ -34,7 +36,7 @@ def test_every_cell_is_what_hydra_composes(line, tmp_path, monkeypatch):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(text)
     words = [*line.split(), "threads=1,2"]  # a lone cell is always composed whole
-    for cell in compose.compose_cells(words, multirun=True, config_dir=tmp_path):
+    for cell in Grid(axes_of(words, multirun=True, config_dir=tmp_path), tmp_path):
         assert cell.config == hydra_.compose_config(cell.overrides, tmp_path)
 
 
