@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from suite.config.batch import fewest_parts, with_batch_times
 from suite.core.spec import TrialSpec
 from suite.preflight.step import USABLE_MEMORY_SHARE, Step
 from suite.summary.faults import with_less_memory
@@ -13,7 +14,7 @@ _LAYOUT_KINDS = ("cpu", "cuda")  # where layout=auto is channels-last
 
 
 def step_of(spec: TrialSpec) -> Step:
-    """For a spec that has its device."""
+    """The layout of one optimizer step. `spec` must have its device."""
     is_last = spec.layout == "auto" and spec.found_device.kind in _LAYOUT_KINDS
     return Step(
         spec.precision,
@@ -46,15 +47,11 @@ def can_checkpoint(spec: TrialSpec) -> bool:
 
 
 def as_run(spec: TrialSpec, fits: Callable[[TrialSpec], bool]) -> TrialSpec | None:
-    """The first attempt that fits, of those that a trial makes by itself."""
-    return next(filter(fits, _attempts(spec)), None)
-
-
-def _attempts(spec: TrialSpec) -> Iterator[TrialSpec]:
+    """The spec that a trial ends up with, as it retries with less memory. None if nothing fits."""
     attempt: TrialSpec | None = spec
-    while attempt:
-        yield attempt
+    while attempt and not fits(attempt):
         attempt = with_less_memory(attempt)
+    return attempt
 
 
 def changes(spec: TrialSpec) -> Iterator[tuple[str, TrialSpec]]:
@@ -86,9 +83,6 @@ def _on_devices(spec: TrialSpec, devices: int) -> tuple[list[str], TrialSpec]:
     if spec.scaling == "weak" or (spec.batch_tokens or spec.batch_size) % ranks:
         # Each device takes the batch that was typed.
         growth = ranks // spec.ranks if spec.scaling == "weak" else ranks
-        recipe = replace(spec.recipe, batch_tokens=spec.batch_tokens * growth)
-        sharded = replace(sharded, batch_size=spec.batch_size * growth, recipe=recipe)
+        sharded = with_batch_times(sharded, growth)
         words += ["scaling=weak"] * (spec.scaling != "weak")
-    batch = sharded.divisible_batch
-    largest = next(size for size in range(min(part, batch), 0, -1) if batch % size == 0)
-    return words, replace(sharded, accumulate=batch // largest)
+    return words, replace(sharded, accumulate=fewest_parts(sharded.divisible_batch, part))

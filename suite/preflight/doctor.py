@@ -65,6 +65,11 @@ def examine(
     yield _store(location)
 
 
+def _ok_unless(is_amiss: bool, topic: str, detail: str, fix: str) -> Diagnosis:
+    """A warning with its fix if something is amiss. Otherwise the same detail, as ok."""
+    return Diagnosis(topic, "warning", detail, fix) if is_amiss else Diagnosis(topic, "ok", detail)
+
+
 def _problem(topic: str, refusal: Refusal) -> Diagnosis:
     """A refusal's last sentence is its way out."""
     cause, stop, fix = str(refusal).rpartition(". ")
@@ -88,32 +93,26 @@ def _card(card: Card) -> Iterator[Diagnosis]:
     width, max_width = link["width"], link["max_width"]
     # An idle card drops to a slower generation by itself, so only the width tells of a bad slot.
     text = f"x{width} of x{max_width}, generation {link['generation']} now, {link['max_generation']} at most"
-    if not (width and max_width):
-        yield Diagnosis("PCIe link", "ok", "the driver reports none")
-    elif width < max_width:
+    if width and max_width:
         fix = "Move the card to a full-width slot, or rent another machine."
-        yield Diagnosis("PCIe link", "warning", text, fix)
+        yield _ok_unless(width < max_width, "PCIe link", text, fix)
     else:
-        yield Diagnosis("PCIe link", "ok", text)
+        yield Diagnosis("PCIe link", "ok", "the driver reports none")
 
     limit, default = card.power_limit_w, card.default_power_limit_w
+    detail = f"{limit:.0f} W" if limit else "the driver reports none"
     if limit and default and limit < default:
         fix = f"sudo nvidia-smi -i {card.index} -pl {default:.0f}"
         yield Diagnosis(
-            "power limit", "warning", f"{limit:.0f} W, below the card's {default:.0f} W", fix
+            "power limit", "warning", f"{detail}, below the card's {default:.0f} W", fix
         )
     else:
-        yield Diagnosis(
-            "power limit", "ok", f"{limit:.0f} W" if limit else "the driver reports none"
-        )
+        yield Diagnosis("power limit", "ok", detail)
 
-    if others := vendor.process_ids(card):
-        detail = f"process {', '.join(map(str, others))} is using the card"
-        yield Diagnosis(
-            "other users", "warning", detail, "Wait for it, or pick another card with device_ids=N."
-        )
-    else:
-        yield Diagnosis("other users", "ok", "none on the card")
+    others = ", ".join(map(str, vendor.process_ids(card)))
+    detail = f"process {others} is using the card" if others else "none on the card"
+    fix = "Wait for it, or pick another card with device_ids=N."
+    yield _ok_unless(bool(others), "other users", detail, fix)
 
 
 def _cores(load_percent: float) -> Diagnosis:
@@ -121,9 +120,8 @@ def _cores(load_percent: float) -> Diagnosis:
     detail = f"{cpu.usable_cores()} usable cores of {os.cpu_count()} CPUs{quota}; {load_percent:.0f}% busy"
     if reached := cpu.instruction_sets():
         detail += f"; isa up to {reached[-1]}"
-    if load_percent > _BUSY_PERCENT:
-        return Diagnosis("cores", "warning", detail, "Stop the other work before measuring.")
-    return Diagnosis("cores", "ok", detail)
+    is_busy = load_percent > _BUSY_PERCENT
+    return _ok_unless(is_busy, "cores", detail, "Stop the other work before measuring.")
 
 
 def _precisions(spec: TrialSpec) -> Diagnosis:
@@ -200,11 +198,7 @@ def _folder(topic: str, path: Path, variable: str) -> Diagnosis:
         return Diagnosis(topic, "problem", f"{path} cannot be written", fix)
     free_gb = shutil.disk_usage(nearest).free / BYTES_PER_GB
     detail = f"{path}, {free_gb:,.0f} GB free"
-    return (
-        Diagnosis(topic, "warning", detail, fix)
-        if free_gb < _LEAST_FREE_GB
-        else Diagnosis(topic, "ok", detail)
-    )
+    return _ok_unless(free_gb < _LEAST_FREE_GB, topic, detail, fix)
 
 
 def _store(location: Location) -> Diagnosis:

@@ -35,9 +35,8 @@ class PlannedCell:
     valid: bool = True
     reason: str | None = None  # why it is not valid
 
-    memory_gb: float | None = (
-        None  # on each device, with the batch in the parts that were asked for
-    )
+    # On each device, with the batch in the parts that were asked for.
+    memory_gb: float | None = None
     device_memory_gb: float | None = None
     fits: bool | None = None
     activation_checkpointing: bool = False  # whether the figures assume it
@@ -124,7 +123,7 @@ class Plan:
     shortlist: Shortlist | None = None
 
     def total(self, name: str) -> Range | None:
-        """Of time_s or rent; None while that of a cell which can run is unknown.
+        """The sum of `time_s` or `rent`. None if it is unknown for any cell that can run.
 
         A cell runs on one variant of its device, so it adds the widest range over those.
         """
@@ -139,7 +138,7 @@ class Plan:
 
 
 def duration_s(spec: TrialSpec, rates: Range) -> Range | None:
-    """Of the whole trial, shortest first. A full one is taken to its recipe's end."""
+    """The whole trial's time, shortest first. A full trial is assumed to run to its recipe's end."""
     protocol, data = spec.protocol, spec.prepared
     if protocol.name == "full" and not data.train_samples:
         return None

@@ -24,6 +24,7 @@ _SETTING = (
     *("batch_size", "accumulate", "activation_checkpointing", "compile", "layout", "devices"),
     *("nodes", "strategy", "threads", "isa", "kernels", "tuning"),
 )
+_Setting = tuple[object, ...]  # the device's name, and the values of _SETTING
 
 
 class OwnRuns:
@@ -31,11 +32,11 @@ class OwnRuns:
 
     def __init__(self, results: Sequence[Result], survey: Survey, config_dir: Path | None) -> None:
         self._survey, self._config_dir = survey, config_dir
-        self._groups: dict[tuple[object, ...], list[Result]] = {}
+        self._groups: dict[_Setting, list[Result]] = {}
         for result in filter(_is_usable, results):
             setting = (_device_name(result), *(getattr(result, name) for name in _SETTING))
             self._groups.setdefault(setting, []).append(result)
-        self._checks: dict[tuple[object, ...], Check] = {}
+        self._checks: dict[_Setting, Check] = {}
 
     @property
     def checks(self) -> list[Check]:
@@ -57,25 +58,21 @@ class OwnRuns:
                 self._checks[setting] = _check(results, run)
         return found
 
-    def _of_model(
-        self, trial: Trial
-    ) -> Iterator[tuple[tuple[object, ...], list[Result], TrialSpec]]:
+    def _of_model(self, trial: Trial) -> Iterator[tuple[_Setting, list[Result], TrialSpec]]:
         spec = trial.spec
         for setting, results in self._groups.items():
             result = results[0]
             if (result.model, result.framework) == (spec.model.name, spec.framework):
-                yield setting, results, _as_it_ran(spec, result, self._kind(result))
-
-    def _kind(self, result: Result) -> str:
-        hardware = hardware_named(_device_name(result), self._config_dir)
-        return "cpu" if result.hw == "cpu" else hardware.kind if hardware else "cuda"
+                hardware = hardware_named(_device_name(result), self._config_dir)
+                kind = "cpu" if result.hw == "cpu" else hardware.kind if hardware else "cuda"
+                yield setting, results, _as_it_ran(spec, result, kind)
 
     def _as_run(self, trial: Trial, results: list[Result], spec: TrialSpec) -> OwnRun | str:
         result, name = results[0], _device_name(results[0])
         footprint = self._survey.footprint(trial, spec)
         if isinstance(footprint, str):
             return footprint
-        if not self._is_same_work(trial, result):
+        if not self._is_same_work(trial, result, spec):
             return "it trained another version, size or method of the model"
         if result.threads or result.isa or result.kernels or result.tuning:
             return "its threads, instruction set, kernels or tuning were not the default"
@@ -89,7 +86,7 @@ class OwnRuns:
         rate = median(each.metrics["throughput"] for each in results)
         return OwnRun(hardware, footprint, step_of(spec), rate)
 
-    def _is_same_work(self, trial: Trial, result: Result) -> bool:
+    def _is_same_work(self, trial: Trial, result: Result, as_ran: TrialSpec) -> bool:
         spec = trial.spec
         if result.workload_version != spec.model.version:
             return False
@@ -97,10 +94,7 @@ class OwnRuns:
             return False
         if result.recipe == spec.recipe_digest:
             return True
-        plain = replace(
-            _as_it_ran(spec, result, self._kind(result)), activation_checkpointing=False
-        )
-        footprint = self._survey.footprint(trial, plain)
+        footprint = self._survey.footprint(trial, replace(as_ran, activation_checkpointing=False))
         return isinstance(footprint, Footprint) and math.isclose(
             result.metrics.get("flops_per_sample", 0),
             footprint.of_pass(1).counted_flops,
@@ -143,8 +137,6 @@ def _as_it_ran(spec: TrialSpec, result: Result, kind: str) -> TrialSpec:
 def _check(results: list[Result], run: OwnRun | str) -> Check:
     if isinstance(run, str):
         return replace(Check.of(results, _device_name(results[0])), why_unused=run)
-    check, found = (
-        Check.of(results, run.hardware.name),
-        predict(run.footprint, run.step, run.hardware),
-    )
+    check = Check.of(results, run.hardware.name)
+    found = predict(run.footprint, run.step, run.hardware)
     return check.against(found.rate, found.range) if isinstance(found, Prediction) else check

@@ -23,34 +23,27 @@ from suite.preflight.survey import Survey
 
 
 class Planner:
-    """Cells are read one at a time, and what they share is looked up once."""
+    """Plans a request's cells. They are read one at a time, and what they share is looked up once."""
 
     def __init__(
-        self,
-        request: Request,
-        prices: Prices,
-        job: Job | None = None,
-        on_every_device: bool = False,
+        self, request: Request, prices: Prices, job: Job | None, on_every_device: bool
     ) -> None:
         self._request, self._prices, self._job = request, prices, job
         self._every_known = every_known(request.config_dir) if on_every_device else None
         self._offers: dict[str, list[Offer]] = {}
         self._survey = Survey()
 
-    def plan(self, results: Sequence[Result] = ()) -> Plan:
+    def plan(self, results: Sequence[Result]) -> Plan:
         """`results` are the user's stored trials, which sharpen the predictions of their models."""
         own_runs = OwnRuns(results, self._survey, self._request.config_dir)
         for trial in self._trials():
-            offers = (offer for offer in self._offers_of(trial) if offer.device)
             specs = [
-                *(replace(trial.spec, device=o.device) for o in offers),
-                *own_runs.specs(trial),
+                replace(trial.spec, device=o.device) for o in self._offers_of(trial) if o.device
             ]
-            self._survey.want(trial, specs)
-            if can_checkpoint(trial.spec):
-                for value in (False, True):
-                    both = (replace(spec, activation_checkpointing=value) for spec in specs)
-                    self._survey.want(trial, both)
+            for spec in (*specs, *own_runs.specs(trial)):
+                self._survey.want(trial, spec)
+                for value in (False, True) if can_checkpoint(trial.spec) else ():
+                    self._survey.want(trial, replace(spec, activation_checkpointing=value))
         self._survey.run()
         cells = []
         for trial in self._trials():

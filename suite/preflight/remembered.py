@@ -34,7 +34,7 @@ def _key(record: PlannedCell | Result, device: str | None, recipe: str | None) -
 
 
 def remember(plan: Plan) -> None:
-    """A folder that cannot be written costs only the later comparison."""
+    """Keeps the plan's predicted rates. If they cannot be written, only the later comparison is lost."""
     new = {
         _key(cell, cell.device, cell.recipe): [cell.predicted_throughput, *cell.throughput]
         for cell in (each.runnable for each in plan.cells)
@@ -46,8 +46,8 @@ def remember(plan: Plan) -> None:
         _file().write_text(json.dumps(dict(kept[-_MOST_KEPT:])))
 
 
-def checks_of(results: Sequence[Result], config_dir: Path | None = None) -> Iterator[Check]:
-    """For each setting of these trials that a plan on this machine has predicted."""
+def checks_of(results: Sequence[Result], config_dir: Path | None) -> Iterator[Check]:
+    """A check for each setting of these trials that a plan on this machine has predicted."""
     predictions, groups = _read(), dict[tuple[str, str], list[Result]]()
     for result in results if predictions else ():
         if result.completed and not result.void and result.metrics.get("throughput"):

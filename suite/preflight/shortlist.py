@@ -30,17 +30,14 @@ def shortlist(cells: Sequence[PlannedCell], typed: Sequence[str]) -> Shortlist |
     change = candidates[0].change
     candidates = [each for each in candidates if each.change == change]
     fastest = min(candidates, key=lambda each: each.time_s)
-    chosen = {fastest.hw: (fastest.device, "fastest")}
+    chosen: dict[str, tuple[str, str]] = {}  # by hw: the device, and the reason to measure it
     if (cheapest := candidates[0]).cost is not None:
-        if cheapest is fastest:
-            chosen = {cheapest.hw: (cheapest.device, "cheapest and fastest")}
-        else:
-            chosen = {cheapest.hw: (cheapest.device, "cheapest")} | chosen
+        chosen[cheapest.hw] = (cheapest.device, "cheapest")
+    is_both = chosen and cheapest is fastest
+    chosen[fastest.hw] = (fastest.device, "cheapest and fastest" if is_both else "fastest")
     for each in candidates:
-        if len(chosen) < _MOST_DEVICES:
-            chosen.setdefault(
-                each.hw, (each.device, f"next {'cheapest' if each.cost else 'fastest'}")
-            )
+        if len(chosen) < _MOST_DEVICES and each.hw not in chosen:
+            chosen[each.hw] = (each.device, "next cheapest" if each.cost else "next fastest")
     return Shortlist(dict(chosen.values()), _sweep(typed, change, list(chosen)))
 
 

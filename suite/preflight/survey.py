@@ -1,6 +1,5 @@
 """The shapes of a plan's data and the footprints of its networks, each looked up once."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -37,7 +36,7 @@ class Survey:
     cpu: Hardware | None = None  # this machine's, as timed by `run`
 
     def shaped(self, trial: Trial) -> Trial:
-        """With the shapes and the counts that its data is expected to have."""
+        """The trial, with the shapes and the counts that its data is expected to have."""
         spec = trial.spec
         sizes = (spec.recipe.image_size, spec.recipe.options, spec.batch_tokens)
         if (key := repr((spec.model, spec.dataset, sizes))) not in self._data:
@@ -46,16 +45,15 @@ class Survey:
         batch_size = data.batch_samples or spec.batch_size
         return replace(trial, spec=replace(spec, data=data, batch_size=batch_size))
 
-    def want(self, trial: Trial, specs: Iterable[TrialSpec]) -> None:
-        """Asks for the footprints of these variations of a shaped trial, each with its device."""
-        for spec in specs:
-            if _obstacle(trial):
-                continue
-            if (key := _key(trial, spec)) not in self._wanted:
-                self._wanted[key] = _as_traced(trial, spec)
-            device = spec.found_device
-            if device.kind == "cpu" and spec.precision in device.native_precisions:
-                self._cpu_precisions.add(spec.precision)
+    def want(self, trial: Trial, spec: TrialSpec) -> None:
+        """Asks for the footprint of `spec`, a variation of the shaped trial that has its device."""
+        if _obstacle(trial):
+            return
+        if (key := _key(trial, spec)) not in self._wanted:
+            self._wanted[key] = _as_traced(trial, spec)
+        device = spec.found_device
+        if device.kind == "cpu" and spec.precision in device.native_precisions:
+            self._cpu_precisions.add(spec.precision)
 
     def run(self) -> None:
         """Traces everything that was wanted."""
@@ -73,7 +71,7 @@ class Survey:
         )
 
     def footprint(self, trial: Trial, spec: TrialSpec) -> Footprint | str:
-        """One that was wanted, or else why there is none."""
+        """The footprint that `want` asked for, or else why there is none."""
         return _obstacle(trial) or self._found[_key(trial, spec)]
 
 
