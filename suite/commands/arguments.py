@@ -17,18 +17,21 @@ class Parser(argparse.ArgumentParser):
             self.add_argument("--json", action="store_true", help="print only JSON")
 
     def add_store(self) -> None:
+        """Adds --store."""
         self.add_argument(
             "--store",
             help="a store's folder, database file or URI (default: MLFLOW_TRACKING_URI, or ./mlruns)",
         )
 
     def add_filters(self) -> None:
+        """Adds the key=value words that pick stored runs, and --store."""
         self.add_argument(
             "filters", nargs="*", metavar="key=value", help="such as model=resnet50 hw=v100,a100"
         )
         self.add_store()
 
     def read(self, arguments: Sequence[str]) -> argparse.Namespace:
+        """Parses `arguments`, and refuses an unknown one with the nearest flag."""
         if "_ARGCOMPLETE" in os.environ:  # a shell asks how the line may go on
             from suite.commands.completing import answer
 
@@ -40,4 +43,5 @@ class Parser(argparse.ArgumentParser):
         return options
 
     def error(self, message: str) -> NoReturn:
+        """Raises a Refusal, where argparse would print its usage and exit."""
         raise Refusal(f"{message}. See {self.prog} --help.")

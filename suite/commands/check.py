@@ -23,6 +23,7 @@ _OF_CHECKED_RUNS = (
 
 
 def main(arguments: list[str]) -> int:
+    """Runs `suite check`, and gives its exit status."""
     parser = Parser("check", __doc__)
     parser.add_filters()
     parser.add_argument(
@@ -46,7 +47,7 @@ def main(arguments: list[str]) -> int:
 
 
 def check_store(against: str, tolerance: float, filters: Filters, location: Location) -> Check:
-    """`against` is a bundle's path or an experiment's name."""
+    """Checks the store's runs against a reference: a bundle's path, or an experiment's name."""
     shared = {key: values for key, values in filters.items() if key not in _OF_CHECKED_RUNS}
     path = Path(os.path.expanduser(against))
     is_bundle = os.path.isfile(path) or path.suffix.lower() == ".zip"

@@ -45,6 +45,7 @@ def _unrelated(results: list[Result]) -> list[Result]:
 
 
 def main(arguments: list[str]) -> int:
+    """Runs `suite compare`, and gives its exit status."""
     options = _parser().read(arguments)
     by, mix = read_axis(options)
     if options.break_even:

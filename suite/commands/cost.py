@@ -32,6 +32,7 @@ _OF_RUNS = {"deadline_s", "max_utilisation", "grid_g_per_kwh"}  # a stated case 
 
 
 def main(arguments: list[str]) -> int:
+    """Runs `suite cost`, and gives its exit status."""
     parser = Parser("cost", f"{__doc__} Without any run: {_EXAMPLE}")
     parser.add_filters()
     add = parser.add_argument
@@ -47,16 +48,8 @@ def main(arguments: list[str]) -> int:
     if rented and "rented_speed" in terms.flags:
         raise Refusal("--rent-instead measures the speed that --rented-speed states. Give one.")
     filters, location = read_filters(options)
-    asks_for_runs = any(
-        (
-            filters,
-            options.store,
-            mix,
-            options.baseline,
-            question != Question(),
-            _OF_RUNS & {*terms.flags},
-        )
-    )
+    names_runs = filters or options.store or mix or options.baseline
+    asks_for_runs = names_runs or question != Question() or _OF_RUNS & {*terms.flags}
     results, decision = [], None
     if asks_for_runs or not terms.describe_a_machine:
         results = read_results(filters, location)
@@ -83,7 +76,7 @@ def decision_of(
     mix: Mapping[str, float] | None,
     baseline: str | None,
 ) -> Decision:
-    """`baseline` must name a machine."""
+    """Decides what to buy, rent or keep, from these results. `baseline` must name a machine."""
     cells = cells_of(results, terms)
     if baseline is not None:
         check_named(cells, baseline, "--baseline")

@@ -100,7 +100,7 @@ def add_terms(parser: Parser) -> None:
 
 
 def read_terms(options: argparse.Namespace) -> Terms:
-    """Refuses flags that contradict each other."""
+    """The prices and assumptions of `add_terms`. Refuses flags that contradict each other."""
     typed = {name: text for name in ASSUMPTIONS if (text := getattr(options, name)) is not None}
     return load_terms(
         typed, options.prices, spot=options.spot, currency=options.currency, rates=options.exchange
@@ -119,7 +119,7 @@ def add_question(parser: Parser) -> None:
 
 
 def read_question(options: argparse.Namespace) -> Question:
-    """Of the options of `add_question`."""
+    """The question that the options of `add_question` ask."""
     owned = {}
     for text in options.own:
         found = re.fullmatch(r"(.+?)(?:=(\d{1,6}))?", text, re.DOTALL | re.ASCII)
@@ -151,7 +151,7 @@ def amount_of(given: Mapping[str, object], prefix: str) -> Job | None:
 
 
 def note_unused_quotes(prices: Prices, results: Sequence[Result]) -> None:
-    """A quote that fits no run is most likely misspelt."""
+    """Names the quotes that fit no run, since they are most likely misspelt."""
     unused = (quote.system or quote.device or quote.hw for quote in prices.unused(results))
     if names := dict.fromkeys(map(str, unused)):
         note(f"No run here fits your quotes for {some(names)}.")

@@ -13,6 +13,7 @@ from suite.store.location import Location
 
 
 def main(arguments: list[str]) -> int:
+    """Runs `suite doctor`, and gives its exit status."""
     parser = Parser("doctor", f"{__doc__} The exit status is 1 when it finds a problem.")
     add_request_arguments(parser)
     chosen = parser.read(arguments)
@@ -37,7 +38,7 @@ def main(arguments: list[str]) -> int:
 
 
 def _on_each_framework(overrides: list[str], config_dir: Path | None) -> list[TrialSpec]:
-    """On those named, or else on all that can run this model with these settings."""
+    """The trial on each framework that is named, or else on each that can run it."""
     is_named = any(word.startswith("framework=") for word in overrides)
     choices = [[]] if is_named else [[f"framework={name}"] for name in options("framework")]
     specs: list[TrialSpec] = []

@@ -14,6 +14,7 @@ from suite.store.location import Location
 
 
 def main(arguments: list[str]) -> int:
+    """Runs `suite explain`, and gives its exit status."""
     parser = Parser("explain", __doc__)
     parser.add_argument("run", nargs="?", help="a run's id, or its start (default: the latest run)")
     parser.add_store()

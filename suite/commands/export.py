@@ -15,6 +15,7 @@ from suite.store.location import Location
 
 
 def main(arguments: list[str]) -> int:
+    """Runs `suite export`, and gives its exit status."""
     parser = Parser("export", __doc__)
     parser.add_argument("file", metavar="FILE", help="the bundle to write, such as a100.zip")
     parser.add_filters()

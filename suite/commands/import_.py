@@ -28,6 +28,7 @@ _PROGRESS_EVERY = 250
 
 
 def main(arguments: list[str]) -> int:
+    """Runs `suite import`, and gives its exit status."""
     parser = Parser("import", __doc__)
     parser.add_argument(
         "words",

@@ -78,27 +78,27 @@ def _entry(group: str, name: str, folder: Path | None) -> Entry:
     return entry
 
 
-def _target_text(entry: Entry, folder: Path | None) -> str | None:
-    if not (target := entry["target"]):
-        return None
-    return f"{metric_of(task_entry(entry['task'], folder)).text(target['value'])}, {target['kind']}"
+def _details(group: str, entry: Entry, folder: Path | None) -> dict[str, str | None]:
+    """The cells between an entry's name and its description, by column."""
+    if group == "model":
+        target, metric = entry["target"], metric_of(task_entry(entry["task"], folder))
+        return {
+            "frameworks": ", ".join(entry["frameworks"]),
+            "default data": entry["dataset"],
+            "its target": f"{metric.text(target['value'])}, {target['kind']}" if target else None,
+        }
+    if group == "task":
+        return {"reads": ", ".join(entry["data"]), "metric": entry["metric"]}
+    return {"holds": entry["kind"]} if group == "dataset" else {}
 
 
 def _table(group: str, entries: list[Entry], folder: Path | None) -> str:
-    columns: dict[str, list[Any]] = {}
-    if group == "model":
-        columns = {
-            "frameworks": [", ".join(entry["frameworks"]) for entry in entries],
-            "default data": [entry["dataset"] for entry in entries],
-            "its target": [_target_text(entry, folder) for entry in entries],
+    rows = [
+        {
+            group: entry["name"],
+            **_details(group, entry, folder),
+            "description": entry["description"],
         }
-    elif group == "dataset":
-        columns = {"holds": [entry["kind"] for entry in entries]}
-    elif group == "task":
-        columns = {
-            "reads": [", ".join(entry["data"]) for entry in entries],
-            "metric": [entry["metric"] for entry in entries],
-        }
-    names, descriptions = ([entry[key] for entry in entries] for key in ("name", "description"))
-    rows = list(zip(names, *columns.values(), descriptions, strict=True))
-    return table((group, *columns, "description"), rows)
+        for entry in entries
+    ]
+    return table(list(rows[0]), [list(row.values()) for row in rows])

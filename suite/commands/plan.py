@@ -68,9 +68,9 @@ def _own_runs(request: Request, store: str | None) -> list[Result]:
 
     try:
         location = Location.resolve(store)
-        if not location.exists and store:
-            raise Refusal(f"There is no store at {location}. Check --store, or leave it out.")
         if not location.exists:
+            if store:
+                raise Refusal(f"There is no store at {location}. Check --store, or leave it out.")
             return []
         models = sorted({trial.spec.model.name for trial in request.cells})
         return stored_results({"model": models}, location)

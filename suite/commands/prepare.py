@@ -9,6 +9,7 @@ from suite.report.table import labelled, print_json
 
 
 def main(arguments: list[str]) -> int:
+    """Runs `suite prepare`, and gives its exit status."""
     parser = Parser("prepare", __doc__)
     add_request_arguments(parser)
     options = parser.read(arguments)

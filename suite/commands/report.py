@@ -34,6 +34,7 @@ _PLAIN_OPTIONS = (
 
 
 def main(arguments: list[str]) -> int:
+    """Runs `suite report`, and gives its exit status."""
     parser = Parser("report", __doc__)
     parser.add_filters()
     add = parser.add_argument
@@ -76,7 +77,7 @@ def main(arguments: list[str]) -> int:
 
 
 def _destination(options: argparse.Namespace) -> tuple[Path | None, str]:
-    """Without a path, the report is printed."""
+    """The report's file and its format. Without a file, the report is printed."""
     if options.output in (None, "-"):
         if options.json and options.format not in (None, "json"):
             raise Refusal(
@@ -97,7 +98,7 @@ def _destination(options: argparse.Namespace) -> tuple[Path | None, str]:
 
 
 def _command(options: argparse.Namespace) -> str:
-    """Without the store's address or any folder, which are no business of the report's readers."""
+    """The command to print in the report. It hides the store's address and every folder."""
     words = ["suite", "report", *options.filters]
     flags = {name: "--" + name.replace("_", "-") for name in _PLAIN_OPTIONS}
     for name, flag in (flags | {name: each.flag for name, each in ASSUMPTIONS.items()}).items():

@@ -9,6 +9,7 @@ from suite.report.trials import trial_table
 
 
 def main(arguments: list[str]) -> int:
+    """Runs `suite runs`, and gives its exit status."""
     parser = Parser("runs", __doc__)
     parser.add_filters()
     options = parser.read(arguments)

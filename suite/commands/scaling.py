@@ -12,6 +12,7 @@ from suite.report.tables.scaling import NO_SERIES, scaling_tables
 
 
 def main(arguments: list[str]) -> int:
+    """Runs `suite scaling`, and gives its exit status."""
     parser = Parser("scaling", __doc__)
     parser.add_filters()
     options = parser.read(arguments)
