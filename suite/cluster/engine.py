@@ -1,11 +1,9 @@
 """What the dispatcher needs of Ray or Slurm."""
 
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
+from suite.cluster.job import Delivery, Order
 from suite.cluster.machines import Machine
-
-if TYPE_CHECKING:
-    from suite.cluster.job import Delivery, Order
 
 
 class Job(Protocol):
@@ -15,7 +13,7 @@ class Job(Protocol):
     def place(self) -> str | None:
         """Where it runs, once it does."""
 
-    def wait(self, seconds: float) -> "Delivery | None":
+    def wait(self, seconds: float) -> Delivery | None:
         """None while it is queued or running. Raises Lost if it may be tried again, or a Refusal."""
 
     def stop(self) -> bool:
@@ -31,7 +29,7 @@ class Engine(Protocol):
     def machines(self) -> list[Machine]:
         """The machines that are up, busy or not."""
 
-    def submit(self, order: "Order", machines: list[Machine]) -> Job:
+    def submit(self, order: Order, machines: list[Machine]) -> Job:
         """Queues a job. `machines` are of one kind, and enough for the trial."""
 
     def close(self) -> None:

@@ -43,9 +43,8 @@ def suitable(
     for machine in named:
         has_devices = not machine.resource or machine.devices >= spec.devices
         if has_devices and machine.cpus >= cpus_needed(spec, machine):
-            kinds[machine.label, machine.resource, machine.is_feature, machine.partition].append(
-                machine
-            )
+            key = machine.label, machine.resource, machine.is_feature, machine.partition
+            kinds[key].append(machine)
     if enough := [kind for kind in kinds.values() if len(kind) >= spec.nodes]:
         return max(enough, key=lambda kind: _preference(spec, kind))
     raise Unsupported(_lack(spec, machines, is_declared=bool(named)))

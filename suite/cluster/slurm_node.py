@@ -13,6 +13,7 @@ from suite.cluster.job import JOIN_S, Delivery, Order, serve
 from suite.cluster.slurm_text import slurm
 from suite.core import stopping
 from suite.core.errors import Lost, Refusal
+from suite.core.files import write_whole
 from suite.launch.rendezvous import listen
 
 
@@ -38,9 +39,7 @@ def _publish_address(card: Path) -> socket.socket:
         described = slurm("scontrol", "show", "node", os.environ["SLURMD_NODENAME"])
         host = found[1] if (found := re.search(r"\bNodeAddr=(\S+)", described)) else host
     listener = listen(host, 0)
-    draft = card.with_suffix(".draft")
-    draft.write_text(json.dumps([host, listener.getsockname()[1]]))
-    draft.replace(card)
+    write_whole(card, json.dumps([host, listener.getsockname()[1]]))
     return listener
 
 

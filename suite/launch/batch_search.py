@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 from suite.core.errors import Refusal
 from suite.core.spec import BatchSearch, Protocol, TrialSpec
@@ -68,21 +69,15 @@ def search(
 def search_by_training(spec: TrialSpec, nodes: Nodes) -> SearchOutcome:
     """Searches for the batch of a staged `spec`, with a short trial for each size."""
     assert spec.batch_search
-    finding = search(
-        spec.batch_search,
-        spec.prepared.train_samples,
-        lambda size: _probe(spec, nodes, size),
-        spec.ranks,
-    )
+    probe = partial(_probe, spec, nodes, spec.batch_search.probe_s)
+    finding = search(spec.batch_search, spec.prepared.train_samples, probe, spec.ranks)
     note(
         f"Fastest batch {finding.fastest}; largest tried that fits {finding.largest} (limited by {finding.limited_by})"
     )
     return finding
 
 
-def _probe(spec: TrialSpec, nodes: Nodes, batch_size: int) -> float | None:
-    assert spec.batch_search
-    seconds = spec.batch_search.probe_s
+def _probe(spec: TrialSpec, nodes: Nodes, seconds: float, batch_size: int) -> float | None:
     protocol = Protocol(
         "throughput", window_s=seconds / 8, min_time_s=seconds / 2, max_time_s=seconds
     )

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -106,9 +105,6 @@ def _earlier_part(spec: TrialSpec, folder: Path) -> dict[str, int] | None:
 
 def _with_batch_of(earlier: dict[str, int], spec: TrialSpec) -> TrialSpec:
     """Takes what was left as auto from the checkpoint, since a new search could find another batch."""
-    changes: dict[str, Any] = {}
     if spec.batch_search:
-        changes |= {"batch_size": earlier["batch_size"], "batch_search": None}
-    if spec.accumulate_to_fit:
-        changes["accumulate"] = earlier["accumulate"]
-    return replace(spec, **changes)
+        spec = replace(spec, batch_size=earlier["batch_size"], batch_search=None)
+    return replace(spec, accumulate=earlier["accumulate"]) if spec.accumulate_to_fit else spec

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from suite.core.errors import Refusal, is_disk_full
+from suite.core.errors import Lost, Refusal, is_disk_full
 from suite.core.events import Event
 from suite.core.files import flush_to_disk
 from suite.core.observed import Link
@@ -11,7 +11,6 @@ from suite.core.spec import TrialSpec
 from suite.launch.process import Worker
 from suite.outbox.artifacts import conclude, write_emissions, write_mllog
 from suite.outbox.disk import unless_disk_full
-from suite.outbox.keeper import status_of
 
 Stop = KeyboardInterrupt | Refusal | None  # what cut a trial short from outside, if anything
 
@@ -44,7 +43,7 @@ def conclude_trial(
 def _stop_event(worker: Worker, stop: Stop) -> list[Event]:
     """The error event for a `stop`, if one is due. It outranks the errors that ranks logged since."""
     if isinstance(stop, Refusal) and not (is_disk_full(stop) and worker.has_finished):
-        status, reason = "killed" if status_of(stop) == "killed" else "failed", str(stop)
+        status, reason = "killed" if isinstance(stop, Lost) else "failed", str(stop)
     elif stop and not worker.has_finished:
         status, reason = "killed", "Stopped by Ctrl-C or a signal."
     else:

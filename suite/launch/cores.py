@@ -21,7 +21,7 @@ class Placement:
 
     @contextmanager
     def for_children(self) -> Iterator[None]:
-        """A process started within inherits it, so has it before its libraries count their cores."""
+        """Processes started in this block inherit the placement, before their libraries count cores."""
         with ExitStack() as stack:
             if self.cpus and hasattr(os, "sched_setaffinity"):
                 stack.callback(os.sched_setaffinity, 0, os.sched_getaffinity(0))

@@ -138,7 +138,10 @@ class Worker:
         )
 
     def _has_hung(self, watchdog: Watchdog, suspects: list[Rank]) -> bool:
-        """If so, ends all `suspects`. Ranks wait for each other, so only their stacks show the cause."""
+        """Whether the worker hangs. If so, all `suspects` write their stacks and end.
+
+        Ranks wait for each other, so only the stacks show which one is the cause.
+        """
         complaint = watchdog.complaint(sum(rank.signs_of_life for rank in self._ranks))
         if complaint and suspects:
             suspects[0].log.emit("error", status="failed", reason=complaint)
@@ -193,12 +196,8 @@ class Worker:
                             break
                     self._sleep(0)  # the rank that failed first may not be the one that woke us
                 except KeyboardInterrupt:
-                    if (
-                        stopping.is_termination()
-                        and spec.checkpoint_dir
-                        and spec.checkpoint_every_s
-                    ):
-                        self._await_checkpoint(meter, spec.energy.sample_s)
+                    if stopping.is_termination():
+                        self._await_checkpoint(spec, meter)
                     raise
                 finally:
                     with unless_disk_full():
@@ -230,9 +229,11 @@ class Worker:
             )
         return fault
 
-    def _await_checkpoint(self, meter: Meter, interval_s: float) -> None:
+    def _await_checkpoint(self, spec: TrialSpec, meter: Meter) -> None:
         """Passes SIGTERM on, and goes on metering while the ranks write a checkpoint and end."""
-        if not last(self.events, "clock_started"):
+        if not (
+            spec.checkpoint_dir and spec.checkpoint_every_s and last(self.events, "clock_started")
+        ):
             return
         note(f"Writing a checkpoint before stopping, for at most {_CHECKPOINT_S} s.")
         deadline = time.monotonic() + _CHECKPOINT_S
@@ -241,7 +242,7 @@ class Worker:
         while not all(rank.has_ended for rank in self._ranks) and time.monotonic() < deadline:
             if self._nodes.has_bad_news():  # the checkpoint is written by now, or cannot be
                 return
-            self._sleep(interval_s)
+            self._sleep(spec.energy.sample_s)
             with unless_disk_full():
                 meter.sample()
 

@@ -49,8 +49,7 @@ class Progress:
             f"Training {spec.model.name} on {spec.dataset.name} {goal}: {spec.framework}, "
             f"{count}{spec.found_device.name}, {spec.precision}, batch {batch}"
         )
-        if not self._bar.disable:
-            self._bar.start()
+        self._bar.start()
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -28,7 +28,7 @@ class Sweep(ABC):
     def __init__(self, request: Request, command: str) -> None:
         self.request, self.location = request, Location.resolve()
         self.interrupted = False
-        self.is_stored = True  # False if the store lacks any of this command's runs
+        self.is_stored = False  # True once the store has all of this command's runs
         self.count = len(request.trials) * (request.search.most_points if request.search else 1)
         self.tried: list[tuple[Point, float | None]] = []  # a search's points, with their values
         self._results: dict[int, Result] = {}  # each trial's latest, by its number
@@ -82,7 +82,6 @@ class Sweep(ABC):
             self.interrupted = True
         finally:
             try:
-                self.is_stored = False
                 self.is_stored = self._keeper.close(self._parents_status)
             except KeyboardInterrupt:  # a second Ctrl-C; the results are on disk
                 self.interrupted = True

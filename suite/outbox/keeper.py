@@ -54,9 +54,10 @@ class Keeper:
 
 
 class StoreKeeper(Keeper):
-    """Everything reaches the disk first, and the store when it will. A refused run creates no store.
+    """Writes each result to disk first, and uploads it once the store answers.
 
     The store is called only between trials, so however slow it is, it changes no measurement.
+    A refused run creates no store.
     """
 
     def __init__(self, location: Location, experiment: str, sweep_command: str | None) -> None:
@@ -189,16 +190,12 @@ class StoreKeeper(Keeper):
                 note(f"{refusal} Meanwhile results wait in {self._outbox.folder.parent}.")
 
 
-def status_of(refusal: Refusal) -> str:
-    """The status of a trial that ended with `refusal`."""
-    if isinstance(refusal, Unsupported):
-        return "unsupported"
-    return "killed" if isinstance(refusal, Lost) else "failed"
-
-
 def keep_refused(trial: Trial, refusal: Refusal, keeper: Keeper) -> Result:
     """Keeps a result for a trial that could not run, so that its cell stays visible in the sweep."""
-    result = replace(requested(trial.spec, status_of(refusal), str(refusal)), command=trial.command)
+    status = "killed" if isinstance(refusal, Lost) else "failed"
+    if isinstance(refusal, Unsupported):
+        status = "unsupported"
+    result = replace(requested(trial.spec, status, str(refusal)), command=trial.command)
     with keeper.workspace() as artifacts:
         with unless_disk_full():
             artifacts.mkdir(parents=True)
