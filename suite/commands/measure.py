@@ -34,4 +34,5 @@ def main(arguments: list[str]) -> int:
         config_dir=options.config_dir,
     )
     script = request.trials[0].spec.script
+    assert script
     return run_request(request, ["measure", *ours, "--", *script.command], as_json=options.json)
