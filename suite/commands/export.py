@@ -22,11 +22,7 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("--force", action="store_true", help="replace FILE, whatever it holds")
     options = parser.read(arguments)
     words = [options.file, *options.filters]
-    files = [
-        word
-        for word in words
-        if "=" not in word or word.split("=")[0].removesuffix("!") not in FILTER_KEYS
-    ]
+    files = [word for word in words if not _is_filter(word)]
     if not files:
         raise Refusal("Name the bundle to write, as in: suite export a100.zip")
     words.remove(files[0])
@@ -54,3 +50,8 @@ def main(arguments: list[str]) -> int:
     ]
     print("\n".join(map(printable, lines)))
     return 0
+
+
+def _is_filter(word: str) -> bool:
+    key, equals, _ = word.partition("=")
+    return bool(equals) and (key.removesuffix("!") in FILTER_KEYS or key.startswith("tags."))

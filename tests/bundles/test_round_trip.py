@@ -126,6 +126,15 @@ def test_export_replaces_no_file_that_it_could_not_make_again(bundle, suite, sto
     assert suite("export", "none.zip", "hw=t4")[0] == 2
 
 
+def test_a_filter_by_tag_is_not_taken_for_the_bundles_name(suite, store, tmp_path):
+    store.add(measured(tags={"team": "a"}))
+    store.add(measured(tags={"team": "b"}))
+    status, _, err = suite("export", "tags.team=a")
+    assert (status, "Name the bundle" in err) == (2, True)
+    assert suite("export", "tags.team=a", "a.zip")[0] == 0
+    assert [result.tags for result in bundle_results(tmp_path / "a.zip")] == [{"team": "a"}]
+
+
 def test_a_store_that_was_moved_still_exports_its_artifacts(rented, suite, tmp_path):
     (tmp_path / "A").rename(tmp_path / "moved")
     suite("export", "x.zip", "--store", "moved/mlruns")
