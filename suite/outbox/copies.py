@@ -13,7 +13,7 @@ from suite.tables.write import csv_text
 
 
 def copy_out(trial: Trial, result: Result, artifacts: Path) -> None:
-    """The store has the originals, so a copy that fails is only reported."""
+    """Makes the copies. One that fails is only reported, since the store has the originals."""
     settings = trial.spec.energy.from_codecarbon
     try:
         if output := trial.output:
@@ -21,7 +21,7 @@ def copy_out(trial: Trial, result: Result, artifacts: Path) -> None:
             write_result(output.folder, result)
             for name, text in output.hydra_files.items():
                 (output.folder / name).parent.mkdir(parents=True, exist_ok=True)
-                (output.folder / name).write_text(text)
+                (output.folder / name).write_text(text, encoding="utf-8")
         is_wanted = "output_dir" in settings and settings.get("save_to_file", "").lower() != "false"
         if is_wanted and (artifacts / EMISSIONS_FILE).exists():
             name = settings.get("output_file", EMISSIONS_FILE)
@@ -31,10 +31,12 @@ def copy_out(trial: Trial, result: Result, artifacts: Path) -> None:
 
 
 def _append_row(ours: Path, theirs: Path) -> None:
-    """Under the columns that the file already has, which another CodeCarbon may have written."""
+    """Appends our row under the columns that the user's file has, whichever program saved it."""
     (row,) = csv.DictReader(read_text(ours).splitlines())
-    with theirs.open("a+", encoding="utf-8", newline="") as file:
-        file.seek(0)
-        header = next(csv.reader(file), None)
-        lines = csv_text(header or list(row), [[row.get(name) for name in header or row]])
+    earlier = theirs.read_text("utf-8-sig", errors="replace") if theirs.exists() else ""
+    header = next(csv.reader(earlier.splitlines()), None)
+    lines = csv_text(header or list(row), [[row.get(name) for name in header or row]])
+    with theirs.open("a", encoding="utf-8", newline="") as file:
+        if earlier and not earlier.endswith("\n"):
+            file.write("\n")
         file.write(lines.partition("\n")[2] if header else lines)

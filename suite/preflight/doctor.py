@@ -109,7 +109,7 @@ def _card(card: Card) -> Iterator[Diagnosis]:
     else:
         yield Diagnosis("power limit", "ok", detail)
 
-    others = ", ".join(map(str, vendor.process_ids(card)))
+    others = ", ".join(map(str, vendor.process_ids(card) or ()))
     detail = f"process {others} is using the card" if others else "none on the card"
     fix = "Wait for it, or pick another card with device_ids=N."
     yield _ok_unless(bool(others), "other users", detail, fix)
@@ -157,7 +157,7 @@ def _frameworks(specs: list[TrialSpec]) -> Iterator[Diagnosis]:
 
 
 def _energy(spec: TrialSpec) -> Iterator[Diagnosis]:
-    for probe in probes_for(spec.found_device):
+    for probe in probes_for(spec.found_device, spec.energy):
         topic, detail = f"{probe.component} energy", f"{probe.method}: {probe.detail}"
         if probe.method == "measured":
             yield Diagnosis(topic, "ok", detail)

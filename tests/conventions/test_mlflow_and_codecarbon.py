@@ -7,7 +7,10 @@ import pytest
 
 from suite.config.request import read_request
 from suite.core.errors import Refusal
+from suite.outbox.copies import copy_out
+from suite.preflight import doctor
 from suite.summary.emissions import COLUMNS
+from tests.support.results import measured
 
 TIMED = ("model=toy_mlp", "dataset=synthetic", "max_time=1", "energy.sample_s=0.25")
 
@@ -79,3 +82,29 @@ def test_emissions_csv_has_codecarbons_own_columns():
     from codecarbon.output_methods.emissions_data import EmissionsData
 
     assert [field.name for field in fields(EmissionsData)] == list(COLUMNS)
+
+
+@pytest.mark.parametrize(
+    "earlier",
+    [
+        b"timestamp,project_name\nthen,old",
+        b"\xef\xbb\xbftimestamp,project_name\r\nthen,old\r\n",
+        b"timestamp,project_name\r\nthen,caf\xe9\r\n",
+    ],
+    ids=["no last line end", "byte order mark", "Windows-1252"],
+)
+def test_a_row_is_added_to_an_emissions_file_that_another_program_saved(
+    earlier, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("CODECARBON_OUTPUT_DIR", str(tmp_path))
+    (theirs := tmp_path / "emissions.csv").write_bytes(earlier)
+    (artifacts := tmp_path / "artifacts").mkdir()
+    (artifacts / "emissions.csv").write_text("project_name,timestamp\nnew,now\n")
+    copy_out(read_request([]).trials[0], measured(), artifacts)
+    assert theirs.read_bytes().splitlines() == [*earlier.splitlines(), b"now,new"]
+
+
+def test_doctor_names_the_forced_power_that_a_trial_would_use(suite, monkeypatch):
+    monkeypatch.setenv("CODECARBON_FORCE_RAM_POWER", "7")
+    monkeypatch.setattr(doctor, "_frameworks", lambda _: [])
+    assert "your flat 7 W" in suite("doctor", "hw=cpu", "framework=lightning")[1]
