@@ -9,7 +9,7 @@ import errno
 import json
 import os
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, TypedDict, Unpack
@@ -127,9 +127,9 @@ class EventWriter:
 class EventReader:
     """Follows a log that may still be growing."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, offset: int = 0) -> None:
         self.path = path
-        self._offset = 0
+        self._offset = offset  # in bytes
 
     def read_new(self) -> list[Event]:
         """The events that have been written whole since the last call."""
@@ -138,7 +138,12 @@ class EventReader:
             text = file.read()
         whole_lines = text[: text.rfind(b"\n") + 1]
         self._offset += len(whole_lines)
-        return [event for line in whole_lines.splitlines() if (event := _event_in(line))]
+        return list(parse_events(whole_lines.splitlines()))
+
+
+def parse_events(lines: Iterable[bytes]) -> Iterator[Event]:
+    """The events in a log's lines, without those that were cut short."""
+    return filter(None, map(_event_in, lines))
 
 
 def _event_in(line: bytes) -> Event | None:

@@ -2,10 +2,9 @@
 
 import json
 import time
-from collections.abc import Iterable
 from typing import IO
 
-from suite.core.events import Event, EventWriter
+from suite.core.events import Event, EventReader, EventWriter, of_kind, parse_events
 
 _KEPT = ("batch_search", "meter", "sample", "untrained", "clock_started", "resumed")
 _TIMED = ("window", "evaluation", "checkpoint")
@@ -15,12 +14,10 @@ _METER_PATIENCE_S, _METER_POLL_S = 5.0, 0.005
 
 def await_reading(events: EventWriter, offset: int, since: float) -> None:
     """Waits a few seconds for a meter sample from after the time `since`, past byte `offset`."""
-    deadline = time.monotonic() + _METER_PATIENCE_S
+    log, deadline = EventReader(events.path, offset), time.monotonic() + _METER_PATIENCE_S
     while time.monotonic() < deadline:
-        with events.path.open("rb") as log:
-            log.seek(offset)
-            if any(e["event"] == "sample" and e["t"] >= since for e in _readable(log)):
-                return
+        if any(sample["t"] >= since for sample in of_kind(log.read_new(), "sample")):
+            return
         time.sleep(_METER_POLL_S)
 
 
@@ -37,7 +34,7 @@ def replay(copy: IO[bytes], events: EventWriter) -> None:
     """Logs a checkpoint's events as `earlier` events. Each holds a stretch of one part, on its clock."""
     part = 0
     held: list[Event] = []
-    for event in _readable(copy):
+    for event in parse_events(copy):
         if event["event"] == "earlier":
             events.emit("earlier", part=event["part"], events=event["events"])
             part = event["part"] + 1
@@ -48,12 +45,3 @@ def replay(copy: IO[bytes], events: EventWriter) -> None:
             events.emit("earlier", part=part, events=held)
             held = []
     events.emit("earlier", part=part, events=held)
-
-
-def _readable(lines: Iterable[bytes]) -> Iterable[Event]:
-    """Skips a line that is still being written, or that a full disk has cut short."""
-    for line in lines:
-        try:
-            yield json.loads(line)
-        except ValueError:
-            continue

@@ -392,3 +392,9 @@ def test_ranks_start_over_together_when_one_has_lost_its_file(part, monkeypatch)
     result = part(devices=2)
     assert "Not every rank" in message(result, "checkpoint_unused")
     assert len(result.trainer.rates) == 300
+
+
+def test_an_event_that_follows_a_torn_one_is_replayed(tmp_path):
+    copy = io.BytesIO(b'{"event": "sample", "t{"event": "window", "t": 2.0}\n')
+    history.replay(copy, EventWriter(log := tmp_path / "replayed.jsonl"))
+    assert [each["events"] for each in read_events(log)] == [[{"event": "window", "t": 2.0}]]
