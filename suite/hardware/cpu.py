@@ -3,14 +3,13 @@
 import math
 import os
 import platform
-import subprocess
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
 from suite.core.device import PRECISION_FACTS
 from suite.core.units import BYTES_PER_GB
-from suite.hardware.cards import read
+from suite.hardware.cards import first_output_of, read
 
 # By cap, lowest first: the flags that it needs, and the starts of those that it switches off.
 _ISA_FLAGS = {
@@ -31,16 +30,10 @@ def _cpuinfo(root: Path, *keys: str) -> str:
     return ""
 
 
-@cache
-def _mac_name() -> str:
-    command = ["/usr/sbin/sysctl", "-n", "machdep.cpu.brand_string"]
-    return subprocess.run(command, capture_output=True, text=True, check=False).stdout.strip()
-
-
 def name(root: Path = Path("/")) -> str:
     """The processor's model, as its maker writes it."""
     if platform.system() == "Darwin":
-        return _mac_name()
+        return first_output_of("/usr/sbin/sysctl", "-n", "machdep.cpu.brand_string").strip()
     return _cpuinfo(root, "model name") or platform.machine()
 
 

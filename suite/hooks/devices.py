@@ -29,7 +29,7 @@ class Devices:
             with suppress(Exception):  # not every backend keeps count
                 return self._peak_bytes() / _BYTES_PER_GB
             return None
-        return _peak_resident_bytes() / _BYTES_PER_GB
+        return peak_resident_bytes() / _BYTES_PER_GB
 
     def _peak_bytes(self) -> float:
         raise NotImplementedError
@@ -123,7 +123,8 @@ def _name(kind: str, number: object) -> str:
     return "cpu" if kind == "cpu" else f"{kind}:{number}"
 
 
-def _peak_resident_bytes() -> float:
+def peak_resident_bytes() -> float:
+    """The most host memory that this process has held."""
     # On Linux, getrusage would count what the parent held when it forked.
     with suppress(OSError), open("/proc/self/status") as status:
         if found := re.search(r"VmHWM:\s*(\d+) kB", status.read()):

@@ -13,7 +13,7 @@ from zipfile import ZIP_STORED, ZipFile
 
 import numpy as np
 
-from suite.core.files import flush_to_disk
+from suite.core.files import replacing
 from suite.core.units import BYTES_PER_GB
 from suite.data.splits import Array
 from suite.measure.state import State
@@ -43,20 +43,14 @@ def write(
     """Writes a checkpoint and flushes it to the disk. Raises OSError if there is too little room."""
     arrays = {f"{part}/{name}.npy": a for part, s in sections.items() for name, a in s.items()}
     _check_room(path.parent, sum(array.nbytes for array in arrays.values()))
-    partial = path.with_name(f"{path.name.partition('-')[0]}.partial")
-    try:
-        with ZipFile(partial, "w") as archive:
-            archive.writestr(_MANIFEST, json.dumps({"format": CHECKPOINT_FORMAT, **manifest}))
-            for name, array in arrays.items():
-                with archive.open(name, "w", force_zip64=True) as member:
-                    np.lib.format.write_array(member, array, allow_pickle=False)
-            with archive.open(_EVENTS, "w", force_zip64=True) as member:
-                copy_events(member)
-        flush_to_disk(partial)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-    flush_to_disk(path.parent)  # or a power cut could undo the rename, with the older file gone
+    draft_name = f"{path.name.partition('-')[0]}.partial"
+    with replacing(path, draft_name) as draft, ZipFile(draft, "w") as archive:
+        archive.writestr(_MANIFEST, json.dumps({"format": CHECKPOINT_FORMAT, **manifest}))
+        for name, array in arrays.items():
+            with archive.open(name, "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, array, allow_pickle=False)
+        with archive.open(_EVENTS, "w", force_zip64=True) as member:
+            copy_events(member)
 
 
 def _check_room(folder: Path, size: int) -> None:

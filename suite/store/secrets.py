@@ -12,8 +12,8 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from suite.core.guardian import temporary_folder
+from suite.core.script import MASK
 
-MASK = "***"
 _STORE_VARIABLE = re.compile(r"MLFLOW_(TRACKING|AUTH|FLASK|BACKEND|REGISTRY)_\w+|PGPASSWORD")
 _SECRET_VARIABLES = (
     *("MLFLOW_TRACKING_PASSWORD", "MLFLOW_TRACKING_TOKEN", "MLFLOW_AUTH_ADMIN_PASSWORD"),
