@@ -8,7 +8,6 @@ class Precision:
     """A value of `precision=`: what the frameworks are told, and which hardware has it natively."""
 
     dtype: str  # of the arithmetic, by the name that both frameworks use
-    value_bytes: int  # of one activation
     cuda_capability: tuple[int, int]  # the lowest with native arithmetic
     amd_targets: str  # a pattern for the architectures with it, such as gfx942
     cpu_flags: tuple[str, ...] = ()  # any of these gives a CPU native arithmetic
@@ -28,14 +27,14 @@ class Precision:
 
 
 PRECISION_FACTS = {
-    "fp32": Precision("float32", 4, (0, 0), ".*"),
-    "tf32": Precision("float32", 4, (8, 0), "gfx94", allows_tf32=True),  # of AMD's, only CDNA 3
-    "fp16": Precision("float16", 2, (7, 0), ".*", ("amx_fp16",), scales_loss=True),
+    "fp32": Precision("float32", (0, 0), ".*"),
+    "tf32": Precision("float32", (8, 0), "gfx94", allows_tf32=True),  # of AMD's, only CDNA 3
+    "fp16": Precision("float16", (7, 0), ".*", ("amx_fp16",), scales_loss=True),
     # On AMD it needs the matrix units of CDNA, or of RDNA 3 and later.
     "bf16": Precision(
-        "bfloat16", 2, (8, 0), r"gfx(90[8a]|9[4-9]|1[1-9]\w\w)", ("avx512_bf16", "amx_bf16", "bf16")
+        "bfloat16", (8, 0), r"gfx(90[8a]|9[4-9]|1[1-9]\w\w)", ("avx512_bf16", "amx_bf16", "bf16")
     ),
-    "fp8": Precision("bfloat16", 2, (8, 9), r"gfx(942|95\w|12\w\w)", has_fp8_products=True),
+    "fp8": Precision("bfloat16", (8, 9), r"gfx(942|95\w|12\w\w)", has_fp8_products=True),
 }
 PRECISIONS = tuple(PRECISION_FACTS)
 COMPUTE_DTYPES = {name: facts.dtype for name, facts in PRECISION_FACTS.items()}

@@ -9,7 +9,6 @@ from typing import Any, get_args, get_type_hints
 from suite.core.device import COMPUTE_DTYPES as COMPUTE_DTYPES
 from suite.core.device import PRECISIONS as PRECISIONS
 from suite.core.device import Device as Device
-from suite.core.device import native_cuda_precisions as native_cuda_precisions
 from suite.core.errors import Refusal
 from suite.core.recipe import Recipe as Recipe
 from suite.core.recipe import short_digest

@@ -93,8 +93,9 @@ def check_request_fits(spec: TrialSpec) -> None:
 
 def cpu_device(isa: str | None = None) -> Device:
     """This machine's processor, with the precisions that the cap `isa` leaves it."""
-    precisions = cpu.native_precisions(isa=isa) if isa else cpu.native_precisions()
-    return Device("cpu", cpu.name(), "cpu", precisions, round(cpu.memory_gb(), 1))
+    return Device(
+        "cpu", cpu.name(), "cpu", cpu.native_precisions(isa=isa), round(cpu.memory_gb(), 1)
+    )
 
 
 def _cpu_for(spec: TrialSpec) -> Device:

@@ -57,10 +57,9 @@ class _ImportWatcher:
         from .stopwatch import stopwatch
 
         if attacher := self._waiting.pop(name, None):
+            file, function = attacher
             try:
-                getattr(importlib.import_module(f".{attacher[0]}", __package__), attacher[1])(
-                    module
-                )
+                getattr(importlib.import_module(f".{file}", __package__), function)(module)
             except Exception as error:  # a release that we do not know must still train
                 stopwatch.report("unseen", reason=f"{name} could not be watched: {error!r}")
             else:

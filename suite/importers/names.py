@@ -25,7 +25,6 @@ _FRAMEWORKS = {
     **{name: name for name in ("mxnet", "caffe", "tinygrad", "hugectr", "dgl", "mindspore")},
 }
 _PRECISIONS = {
-    "fp8": "fp8",  # published, though we do not train in it
     **{
         k: k if p.allows_tf32 or p.has_fp8_products else f"{k}|{p.dtype}"
         for k, p in PRECISION_FACTS.items()

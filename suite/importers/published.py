@@ -26,9 +26,8 @@ class PublishedResult:
     curves: Curves = field(default_factory=dict)
     guessed: tuple[str, ...] = ()  # labels that were inferred, which an override replaces
     notes: list[str] = field(default_factory=list)  # for whoever imports it
-    per_device: set[str] = field(
-        default_factory=set
-    )  # which of batch_size and throughput still are
+    # Which of batch_size and throughput are one device's, and still have to be made totals.
+    per_device: set[str] = field(default_factory=set)
 
     @property
     def identity(self) -> str:

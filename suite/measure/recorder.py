@@ -117,7 +117,7 @@ class Recorder:
             position.phase, position.phase_first_step = position.phase + 1, position.step
 
     def _score_untrained(self) -> None:
-        if getattr(task := self._tasks[-1], "scores_untrained", False):
+        if (task := self._tasks[-1]).scores_untrained:
             quality = Score(*task.score(self._trainer.predict(task.eval_batches()))).quality
             self._events.emit("untrained", quality=quality if math.isfinite(quality) else None)
 

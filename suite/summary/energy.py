@@ -65,17 +65,13 @@ def _added_up(nodes: list[tuple[Timeline, EnergyAccount]]) -> EnergyAccount:
 def _summed_curve(nodes: list[tuple[Timeline, EnergyAccount]]) -> list[tuple[float, float]]:
     """At node 0's times. The nodes' clocks are lined up at the start of training."""
     starts = [timeline.windows[0]["start"] for timeline, _ in nodes]
+    curves = [account.power_curve for _, account in nodes]
 
-    def watts(curve: list[tuple[float, float]], time: float) -> float:
-        return curve[min(bisect_left(curve, (time, 0.0)), len(curve) - 1)][1]
+    def watts(time: float) -> float:
+        total = 0.0
+        for start, curve in zip(starts, curves, strict=True):
+            after = bisect_left(curve, (time + (start - starts[0]), 0.0))
+            total += curve[min(after, len(curve) - 1)][1]
+        return total
 
-    return [
-        (
-            time,
-            sum(
-                watts(account.power_curve, time + (start - starts[0]))
-                for start, (_, account) in zip(starts, nodes, strict=True)
-            ),
-        )
-        for time, _ in nodes[0][1].power_curve
-    ]
+    return [(time, watts(time)) for time, _ in curves[0]]

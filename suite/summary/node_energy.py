@@ -48,10 +48,9 @@ def account_of_node(timeline: Timeline) -> EnergyAccount:
             )
         else:
             parts[name] = total
-    if device in parts:
-        result.metrics["accelerator_energy_kwh"] = _kwh(_joules({device: parts[device]}, clock))
-    for name in parts.keys() - {device}:
-        result.metrics[f"{name}_energy_kwh"] = _kwh(_joules({name: parts[name]}, clock))
+    for name, total in parts.items():
+        label = "accelerator" if name == device else name
+        result.metrics[f"{label}_energy_kwh"] = _kwh(total.over(clock))
     scope = f"{' + '.join(parts)} only, not the wall"
 
     if wall := _wall_total(timeline, clock, result.warnings):

@@ -76,16 +76,13 @@ def summarize(spec: TrialSpec, events: Sequence[Event]) -> tuple[Result, Curves]
     if result.observed.get("jpeg_fallback"):  # the label says what ran
         result.tuning = replace(spec.tuning, jpeg_route="host").label
     metrics = {**metrics_of(timeline, result.observed), **spent.metrics}
-    if spec.later_phases and metrics.get("samples_per_joule"):
-        # For the same mix of phases as the throughput, at the steady power.
-        per_s = metrics["throughput"]
-        metrics["samples_per_joule"] = per_s and (
-            per_s * (metrics["samples_per_joule"] or 0) / steady.rate(timeline.steady)
-        )
-    if (per_joule := metrics.get("samples_per_joule")) and (tokens := metrics.get("tokens_per_s")):
-        metrics["joules_per_million_tokens"] = (
-            1e6 * (metrics["throughput"] or 0) / per_joule / tokens
-        )
+    per_s, per_joule = metrics.get("throughput"), metrics.get("samples_per_joule")
+    if per_s and per_joule:
+        if spec.later_phases:  # for the same mix of phases as the throughput, at the steady power
+            per_joule = per_s * per_joule / steady.rate(timeline.steady)
+            metrics["samples_per_joule"] = per_joule
+        if tokens := metrics.get("tokens_per_s"):
+            metrics["joules_per_million_tokens"] = 1e6 * per_s / per_joule / tokens
     result.metrics = {name: value for name, value in metrics.items() if value is not None}
     result.warnings = [*warnings_for(timeline, result), *spent.warnings]
     if spec.script:

@@ -76,7 +76,7 @@ def test_a_precision_that_the_card_lacks_is_unsupported(monkeypatch, facts, prec
 
 
 def test_a_cpu_refuses_narrow_types_unless_asked_to_emulate_them(monkeypatch):
-    monkeypatch.setattr(cpu, "native_precisions", lambda: ["fp32"])
+    monkeypatch.setattr(cpu, "native_precisions", lambda isa: ["fp32"])
     with pytest.raises(Unsupported, match="allow_emulated"):
         placed("hw=cpu", "precision=fp16")
     assert placed("hw=cpu", "precision=fp16", "precision.allow_emulated=true").precision == "fp16"
