@@ -91,3 +91,10 @@ def test_output_that_is_cut_short_gives_the_right_power_or_none(smi, file, parse
     whole = parse(output := smi(file))
     for board, reading in parse(output[: round(share * len(output))]).items():
         assert reading.watts == whole[board].watts
+
+
+@pytest.mark.parametrize("architecture", ["Ampere", "Ada Lovelace", "Hopper", "Blackwell"])
+def test_nvidia_smi_shows_fp8_from_ada_on(architecture):
+    gpu = f"<gpu><product_architecture>{architecture}</product_architecture></gpu>"
+    (card,) = cuda.parse_cards(f"<nvidia_smi_log>{gpu}</nvidia_smi_log>")
+    assert ("fp8" in card.native_precisions) == (architecture != "Ampere")

@@ -24,13 +24,16 @@ _CLOCK_REASONS = (
     "nvmlDeviceGetCurrentClocksEventReasons",
     "nvmlDeviceGetCurrentClocksThrottleReasons",
 )
-# nvidia-smi's report has no compute capability. Architectures that are not listed are later ones.
+# nvidia-smi's report has no compute capability. An architecture that is not listed counts as Ampere.
 _CAPABILITIES = {
     "Kepler": (3, 0),
     "Maxwell": (5, 0),
     "Pascal": (6, 0),
     "Volta": (7, 0),
     "Turing": (7, 5),
+    "Ada Lovelace": (8, 9),
+    "Hopper": (9, 0),
+    "Blackwell": (10, 0),
     "": (0, 0),
 }
 
