@@ -39,7 +39,8 @@ def observed_in(timeline: Timeline) -> Observed:
         return observed
     listed_peak = spec.device.peak_tflops.get(spec.precision)
     if listed_peak and (share := observed.get("fp8_share")):  # the other FLOPs run in bf16
-        listed_peak = 1 / (share / listed_peak + (1 - share) / spec.device.peak_tflops["bf16"])
+        bf16_peak = spec.device.peak_tflops.get("bf16")  # a user's device file may lack it
+        listed_peak = bf16_peak and 1 / (share / listed_peak + (1 - share) / bf16_peak)
     observed |= {
         "native_precisions": spec.device.native_precisions,
         "device_memory_gb": spec.device.memory_gb,

@@ -371,3 +371,15 @@ def test_the_total_is_as_sure_as_the_least_sure_node(two_nodes):
     for result, _ in (two_nodes(CPU, [0, 1], second("unknown")), two_nodes(CPU, None)):
         assert "energy_kwh" not in result.metrics
         assert result.has_warning("energy_unknown")
+
+
+@pytest.mark.parametrize(
+    ("peaks", "peak"), [({"fp8": 300, "bf16": 100}, 150), ({"fp8": 300}, None)]
+)
+def test_an_fp8_run_has_an_mfu_only_with_both_peaks(monkeypatch, metered, peaks, peak):
+    install(monkeypatch, card("NVIDIA H100 80GB HBM3", (9, 0), counter_w=500))
+    spec = place(replace(pretend_spec(*TEN_SECONDS, compile=False), precision="fp8"))
+    spec = replace(spec, device=replace(spec.device, peak_tflops=peaks))
+    result = metered(spec, lambda: [NvmlProbe(spec.device)], observed={"fp8_share": 0.5})
+    assert (result.status, "mfu" in result.metrics) == ("ok", peak is not None)
+    assert result.observed["peak_tflops"] == pytest.approx(peak)
