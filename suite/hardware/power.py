@@ -33,7 +33,11 @@ class Probe:
 
 
 class Poller:
-    """Asks a monitor in the background, since it may take a second and the meter cannot wait."""
+    """Asks a monitor in the background, since it may take a second and the meter cannot wait.
+
+    So its readings lag by one sample: each of the meter's samples takes `latest`, and only then
+    starts the next reading. They lag by more while the monitor is slower than the sampling.
+    """
 
     def __init__(self, read: Callable[[], dict[str, Reading]]) -> None:
         self._read = read

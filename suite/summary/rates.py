@@ -28,7 +28,8 @@ def rates(timeline: Timeline, peak_tflops: float | None) -> dict[str, float | No
         "flops_per_sample": per_sample(flops) if flops[0] else None,
     }
     if flops[0] and peak_tflops:
-        # Work that a kernel skips must not count as use of the device.
+        # MFU leaves out the FLOPs that our CPU kernel for tiny feature maps skips (see
+        # trainers/small_maps.py). Only the first phase has such a count.
         needed = per_sample([min(flops[0], calibrated["flops_as_run"]), *flops[1:]])
         metrics["mfu"] = needed * throughput / (timeline.spec.ranks * peak_tflops * 1e12)
     for number, windows in enumerate(phases if timeline.spec.later_phases else [], start=1):

@@ -34,6 +34,17 @@ def warnings_for(timeline: Timeline, result: Result) -> list[Caveat]:
 
 
 def _workload(timeline: Timeline, result: Result) -> Iterator[tuple[str, str]]:
+    """Whether the run is a toy, and the caveats of its data and of a user's own model.
+
+    A toy is too small to say anything about hardware. Any one of these makes a run a toy:
+
+    - The model has fewer than `TINY_PARAMS` parameters. A script is judged by this alone.
+    - Under half of the parameters train, and a step has fewer than `HEAVY_STEP_FLOPS`.
+    - The training set has at most `FEW_SAMPLES` samples, unless they never repeat, or they are
+      text and a step has at least `HEAVY_STEP_FLOPS`.
+    - The global batch, or one accumulated part of it, would take under `MIN_STEP_AT_PEAK_S` at
+      one device's peak. A sampled or hashed softmax on a CPU is exempt.
+    """
     spec, observed = timeline.spec, result.observed
     if spec.script:
         yield from script_warnings(result, TINY_PARAMS)
