@@ -61,18 +61,20 @@ _DISK_FULL = "The disk is full"
 
 
 def is_out_of_memory(error: BaseException) -> bool:
+    """Whether the host or a device ran out of memory, in any framework's words."""
     described = f"{type(error).__name__} {error}"
     return isinstance(error, MemoryError) or any(sign in described for sign in _OUT_OF_MEMORY_SIGNS)
 
 
 def is_disk_full(error: BaseException | str) -> bool:
-    """By its words too, since frameworks pass the system's error on inside their own."""
+    """Looks at the message too, since frameworks wrap the system's error in their own."""
     if isinstance(error, OSError) and error.errno in NO_ROOM:
         return True
     return any(sign in str(error) for sign in (_DISK_FULL, *map(os.strerror, NO_ROOM)))
 
 
 def disk_full_reason(place: object) -> str:
+    """The message for a full disk, which `is_disk_full` recognises."""
     return f"{_DISK_FULL}{f' at {place}' if place else ''}. Free some space, and run again."
 
 

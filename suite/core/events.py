@@ -159,13 +159,16 @@ def _event_in(line: bytes) -> Event | None:
 
 
 def read_events(path: Path) -> list[Event]:
+    """Every whole event in a log."""
     return EventReader(path).read_new()
 
 
 def of_kind(events: Iterable[Event], kind: Kind) -> list[Event]:
+    """The events of one kind, in order."""
     return [event for event in events if event["event"] == kind]
 
 
 def last(events: Iterable[Event], kind: Kind) -> Event | None:
+    """The last event of one kind, if there is any."""
     found = of_kind(events, kind)
     return found[-1] if found else None

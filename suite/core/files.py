@@ -26,6 +26,7 @@ def replacing(path: Path, draft_name: str) -> Iterator[Path]:
 
 
 def flush_to_disk(path: Path) -> None:
+    """Returns once a file's content, or a folder's list of names, would survive a power cut."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

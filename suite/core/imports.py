@@ -21,13 +21,15 @@ def load(path: str) -> Any:
 
 
 def own_folders() -> list[str]:
+    """The folders of the user's own code that this worker was given."""
     return list(filter(None, os.environ.get(OWN_FOLDERS_VARIABLE, "").split(os.pathsep)))
 
 
 def is_ours(path: str) -> bool:
+    """Whether an import path names suite's code, and not the user's."""
     return path.startswith("suite.")
 
 
 def import_from(folders: Iterable[str]) -> None:
-    """As Python does for a script's own folder."""
+    """Puts the folders first on the search path, as Python does for a script's own folder."""
     sys.path[:0] = [folder for folder in folders if folder not in sys.path]

@@ -1,4 +1,4 @@
-"""The user's own code: where it is, what tells one edition from another, and a copy that travels."""
+"""The user's own code: where it is, its digest, and a copy for other machines."""
 
 import re
 import traceback

@@ -28,6 +28,8 @@ class Work(NamedTuple):
 
 
 class Score(NamedTuple):
+    """The outcome of one evaluation."""
+
     quality: float
     samples: int  # that were evaluated
     others: Mapping[str, float] = {}  # further metrics by name, such as exact_match
@@ -41,7 +43,8 @@ class Feed(Protocol):
 
     def __next__(self) -> Any: ...
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Ends any reading ahead."""
 
 
 class Task(Protocol):
@@ -55,7 +58,8 @@ class Task(Protocol):
     def train_feed(self, first_step: int = 0) -> Feed:
         """The first touch of training data. A resumed trial starts at a later step of its phase."""
 
-    def eval_batches(self) -> Iterator[Any]: ...
+    def eval_batches(self) -> Iterator[Any]:
+        """This process's batches of one whole evaluation."""
 
     def score(self, outputs: Iterable[Any]) -> Score | tuple[float, int]:
         """From the outputs for `eval_batches`."""
@@ -80,6 +84,7 @@ class Task(Protocol):
         return {}
 
     def restore_artifacts(self, state: Mapping[str, "Array"]) -> None:
+        """Takes back an `artifact_state`."""
         return
 
 

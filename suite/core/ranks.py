@@ -6,10 +6,12 @@ PEER_TIMEOUT_S = 900  # a rank waits this long for the others, which may still b
 
 
 def process_number() -> int:
+    """Among the processes of all nodes, from 0."""
     return int(os.environ.get("RANK", 0))
 
 
 def local_process_number() -> int:
+    """Among the processes of this node, from 0."""
     return int(os.environ.get("LOCAL_RANK", 0))
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 
 def short_digest(values: Any) -> str:
+    """Ten hexadecimal digits that name JSON-like data, whatever the order of its keys."""
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:10]
 
 

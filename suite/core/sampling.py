@@ -23,10 +23,12 @@ class Sampling:
 
     @property
     def table_bits(self) -> int:
+        """The bits of a bucket's number in one hash table."""
         return self.hashes * (DWTA_BIN_BITS if self.hash == "dwta" else 1)
 
     @property
     def most_retrieved(self) -> int:
+        """How many of a sample's active neurons may come from the hash tables."""
         return round(self.active * self.retrieved_share) if self.softmax == "hashed" else 0
 
     @property

@@ -87,6 +87,7 @@ class TrialSpec:
 
     @property
     def ranks(self) -> int:
+        """The devices of all nodes."""
         return self.devices * self.nodes
 
     @property
@@ -97,6 +98,7 @@ class TrialSpec:
 
     @property
     def processes(self) -> int:
+        """The workers of all nodes."""
         return self.nodes * self.processes_per_node if self.ranks > 1 else 1
 
     @property
@@ -111,6 +113,7 @@ class TrialSpec:
 
     @property
     def objective(self) -> str:
+        """The import path of the task's loss and prediction, in this framework."""
         built_in = f"suite.trainers.{self.framework}.objectives.{self.model.task}:Objective"
         return self.task.objective or built_in
 
@@ -121,6 +124,7 @@ class TrialSpec:
 
     @property
     def recipe_digest(self) -> str:
+        """Names the recipe, with the architecture, later phases and the user's own code."""
         rest = [self.model.architecture, *(phase.recipe.digest for phase in self.later_phases)]
         rest += [self.model.code.digest] if self.model.code else []
         return short_digest([self.recipe.digest, *rest]) if any(rest) else self.recipe.digest
@@ -144,11 +148,13 @@ class TrialSpec:
 
     @property
     def found_device(self) -> Device:
+        """`device`, once it has been selected."""
         assert self.device is not None, "the device has not been selected"
         return self.device
 
     @property
     def prepared(self) -> PreparedData:
+        """`data`, once it has been prepared."""
         assert self.data is not None, "the data has not been prepared"
         return self.data
 
@@ -161,19 +167,23 @@ class TrialSpec:
 
     @property
     def recipe_steps(self) -> int:
+        """The optimizer updates in the recipe's epochs, without later phases."""
         return math.ceil(self.recipe.epochs * self.prepared.train_samples / self.batch_size)
 
     @property
     def compiles(self) -> bool:
+        """Whether to compile. By default, every device does but a CPU and an Apple GPU."""
         return (
             self.found_device.kind not in ("cpu", "mps") if self.compile is None else self.compile
         )
 
     def write(self, path: Path) -> None:
+        """Saves it as JSON, with its format's number."""
         path.write_text(json.dumps({"format": SPEC_FORMAT, **asdict(self)}, indent=1) + "\n")
 
     @classmethod
     def read(cls, path: Path) -> "TrialSpec":
+        """The inverse of `write`. Refuses a file from a newer release."""
         values = json.loads(path.read_text())
         if values.pop("format") > SPEC_FORMAT:
             raise Refusal(f"{path} was written by a newer release. Upgrade suite to read it.")

@@ -15,6 +15,7 @@ DRIFT_LIMIT = 0.10
 
 
 def duration_s(windows: Sequence[Event]) -> float:
+    """The lengths of events that have a `start` and an `end`, added up."""
     return float(sum(window["end"] - window["start"] for window in windows))
 
 
@@ -58,6 +59,7 @@ def _error(windows: Sequence[Event], amount: Callable[[Event], int]) -> float:
 
 
 def is_settled(steady: Sequence[Event], tolerance: float) -> bool:
+    """Whether there are enough steady windows, and their rate is known within `tolerance`."""
     return len(steady) >= MIN_SETTLED_WINDOWS and relative_error(steady) <= tolerance
 
 

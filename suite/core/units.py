@@ -19,6 +19,7 @@ def number(value: float | None, digits: int = 3) -> str:
 
 
 def duration(seconds: float | None) -> str:
+    """In seconds, minutes, hours or days."""
     if seconds is None:
         return UNKNOWN
     for unit, size, below in (("s", 1, 600), ("min", 60, 3 * 3600), ("h", 3600, 4 * 86400)):
@@ -28,6 +29,7 @@ def duration(seconds: float | None) -> str:
 
 
 def energy(kwh: float | None) -> str:
+    """In Wh or kWh."""
     if kwh is None:
         return UNKNOWN
     return f"{number(kwh)} kWh" if kwh >= 1 else f"{number(kwh * 1000)} Wh"
@@ -40,4 +42,5 @@ def mass(kg: float) -> str:
 
 
 def percent(share: float | None, decimals: int = 1) -> str:
+    """A share from 0 to 1, as a percentage."""
     return UNKNOWN if share is None else f"{share:.{decimals}%}"

@@ -19,6 +19,8 @@ class Target:
 
 @dataclass(frozen=True)
 class Model:
+    """A file of conf/model/, for one framework."""
+
     name: str
     version: int
     task: str
@@ -57,6 +59,7 @@ class Dataset:
 
     @property
     def synthetic(self) -> bool:
+        """Whether the data is random, and so gives no quality."""
         return self.reader is None
 
 

@@ -131,7 +131,7 @@ def _picked(spec: TrialSpec, cards: list[Card]) -> list[Card]:
 
 
 def _of_one_variant(spec: TrialSpec, candidates: list[Card], cards: list[Card]) -> list[Card]:
-    """Unlike cards would all run at the slowest one's pace, under one name."""
+    """Picks cards that are alike. A mix would run at the slowest one's pace, under one name."""
     alike = defaultdict(list)
     for card in candidates:
         # ECC takes a little of some cards' memory.

@@ -32,18 +32,22 @@ _TASKS = (
 
 
 def is_header(columns: list[str]) -> bool:
+    """Whether these column keys start an entry's TSV file."""
     return {"epoch", "hours"} <= set(columns)
 
 
 def is_entry(text: str) -> bool:
+    """Whether JSON text has the keys of an entry's description."""
     return all(f'"{key}"' in text for key in ("author", "hardware", "model", "framework"))
 
 
 def is_inference(text: str) -> bool:
+    """Whether the description is of an inference entry, which is not imported."""
     return '"latency"' in text or '"cost"' in text
 
 
 def read_entry(description_path: Path, curve_path: Path) -> PublishedResult:
+    """The entry's result. Its time is that of the first epoch that meets the task's target."""
     for path in (description_path, curve_path):
         if not path.is_file():
             raise Refusal(f"A DAWNBench entry is a .json and a .tsv file, and {path} is missing.")

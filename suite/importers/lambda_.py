@@ -21,6 +21,7 @@ _UNITS = {
 
 
 def is_header(columns: list[str]) -> bool:
+    """Whether these column keys start one of Lambda's tables."""
     is_unnamed = columns[0] in ("", "unnamed_0") and len(_UNITS.keys() & columns) > 1
     return "name_gpu" in columns or is_unnamed
 
@@ -31,6 +32,7 @@ def holds_batch_sizes(path: Path) -> bool:
 
 
 def read_table(table: Table) -> list[PublishedResult]:
+    """A result for each throughput, with its batch size if that file lies beside this one."""
     path = table.path
     models = [name for name in table.columns if _is_model(name, table)]
     if len(models) * len(table.rows) > MAX_RESULTS:

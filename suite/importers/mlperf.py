@@ -35,6 +35,7 @@ _LOGS_ACCURACY = (*_TARGETS, "bert", "ssd", "dlrm", "dlrm_dcnv2")
 
 
 def is_run_file(path: Path) -> bool:
+    """Whether the file is named like a run's log."""
     return path.match(RUN_FILES)
 
 

@@ -26,6 +26,8 @@ _GAVE_UP = re.compile(r"abort|fail", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class LogRecord:
+    """One entry of a log. `time_s` is Unix time."""
+
     line: int
     time_s: float
     key: str
@@ -34,15 +36,18 @@ class LogRecord:
 
     @property
     def number(self) -> float | None:
+        """Its value, or None if that is not a number of a plausible size."""
         is_number = type(self.value) in (int, float) and abs(self.value) < 1e18
         return float(self.value) if is_number else None
 
 
 @dataclass(frozen=True)
 class Run:
+    """One run of a result set."""
+
     path: Path
     start_s: float | None
-    time_s: float  # endless for a run that did not converge
+    time_s: float  # infinite for a run that did not converge
     last: dict[str, LogRecord]  # by key
 
 
@@ -79,6 +84,7 @@ def entries(path: Path, keys: tuple[str, ...]) -> Iterator[LogRecord]:
 
 
 def read_run(path: Path) -> Run:
+    """The run in a log. One that was aborted, or lacks its start or stop, takes infinite time."""
     last: dict[str, LogRecord] = {}
     for entry in entries(path, ("run_start", "run_stop", *_LABEL_KEYS)):
         # Where every rank logs them, the first start and stop count.

@@ -22,6 +22,8 @@ _EARLY_KEYS = {
 
 @dataclass(frozen=True)
 class System:
+    """A submitter's system. `texts` is its description, and `devices` counts all nodes."""
+
     name: str
     texts: dict[str, str] = field(default_factory=dict)
     device_name: str | None = None

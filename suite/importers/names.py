@@ -84,6 +84,7 @@ def precisions_in(text: str) -> list[str]:
 
 
 def precision_in(text: str) -> str | None:
+    """The precision that the text names; None if it names none, or several."""
     found = precisions_in(text)
     return found[0] if len(found) == 1 else None
 

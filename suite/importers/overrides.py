@@ -19,6 +19,7 @@ Overrides = dict[str, Any]
 
 
 def parse_overrides(words: Sequence[str]) -> Overrides:
+    """The key=value words of `suite import`, checked. Counts become integers."""
     overrides: Overrides = {}
     for word in words:
         key, _, value = word.partition("=")
@@ -77,7 +78,7 @@ def complete(
 
 
 def _fill(finding: PublishedResult, overrides: Overrides) -> list[str]:
-    """Gives the keys on which the file disagrees, and wins."""
+    """Applies the overrides. Returns the keys for which the file states another value, which stays."""
     result, overruled = finding.result, []
     for key in (key for key in LABELS if key in overrides):
         if not getattr(result, key) or key in finding.guessed:
@@ -114,7 +115,7 @@ def _may_be_per_device(finding: PublishedResult) -> bool:
 
 
 def _settle_scope(finding: PublishedResult, on_one_device: list[Result]) -> None:
-    """The percentage and a one-device result together tell which it is."""
+    """Tells a total from one device's share, by the stated scaling and a one-device result."""
     result = finding.result
     stated, percent = result.metrics["throughput"], result.observed["published_scaling_percent"]
     singles = [

@@ -12,7 +12,7 @@ from suite.store.schema import storable
 from suite.tables.text import read_text
 
 MAX_RESULTS = 20_000  # in one import
-# Raised when files are read more rightly, so that importing one again corrects its stored results.
+# Raise it when a parser is corrected, so that importing a file again corrects its stored results.
 READER_VERSION = 2
 
 
@@ -31,6 +31,7 @@ class PublishedResult:
 
     @property
     def identity(self) -> str:
+        """A digest of its facts, by which a second import finds it in the store."""
         return hashlib.sha256(json.dumps(self.facts, sort_keys=True).encode()).hexdigest()[:32]
 
 
@@ -50,6 +51,7 @@ def published(publisher: str, file: str, **fields: Any) -> Result:
 
 
 def read_json(path: Path) -> dict[str, Any]:
+    """The object in a small JSON file. Anything else is refused."""
     try:
         values = json.loads(read_text(path, max_mb=1), strict=False)
     except json.JSONDecodeError as error:

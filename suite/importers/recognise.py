@@ -24,6 +24,8 @@ _FORMATS = (
 
 @dataclass
 class Sources:
+    """What an import's paths hold: bundles still to be opened, and published results."""
+
     bundles: list[Path] = field(default_factory=list)
     findings: list[PublishedResult] = field(default_factory=list)
     _read: set[Path] = field(default_factory=set)

@@ -46,6 +46,8 @@ Values = dict[str, Any]
 
 @dataclass(frozen=True)
 class Rate:
+    """A throughput in a cell."""
+
     value: float  # per second
     stated: float  # before the column's title scales it
     unit: str | None
@@ -54,11 +56,14 @@ class Rate:
 
 @dataclass(frozen=True)
 class Column:
+    """A table's column. Its `role` says what it holds, and is None if it is not read."""
+
     role: str | None
     title: str
     precision: str | None = None  # the one to read, where a cell has a value for each
 
     def read(self, cell: str, decimal: str | None) -> Values:
+        """The values in one cell, by name. `decimal` is as in `parse_number`."""
         if self.role is None or is_missing(cell):
             return {}
         if len(cell) > _MAX_CELL_CHARS:
@@ -76,11 +81,13 @@ class Column:
 
     @property
     def is_per_device(self) -> bool:
+        """Whether its title says that the figures are one device's."""
         return units_in(self.title).per_device or bool(re.search("(?i)local|micro", self.title))
 
 
 @lru_cache(maxsize=4096)
 def role_of(key: str) -> str | None:
+    """What a column with this key holds; None if it is not read."""
     if not key[:1].isalpha():
         return None
     return next((role for role, pattern in _ROLES if re.search(pattern, key)), None)

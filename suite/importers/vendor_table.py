@@ -40,6 +40,7 @@ class _Page:
 
 
 def is_header(columns: list[str]) -> bool:
+    """Whether the columns give a time or a throughput, and a model or a setup that it is for."""
     roles = {role_of(key) for key in columns}
     return bool(
         roles & {"throughput", "time"} and roles & {"model", "device", "setup", "nodes", "grid"}
@@ -47,7 +48,7 @@ def is_header(columns: list[str]) -> bool:
 
 
 def read_tables(tables: list[Table], text: str) -> list[PublishedResult] | None:
-    """None if no row gives a figure, and nothing if the tables are all of inference."""
+    """The results; None if no row gives a figure, and an empty list if all tables are of inference."""
     page, name = _page(text), tables[0].path.name
     if skipped := [str(table.line) for table in tables if is_inference(table)]:
         note(f"{name}, line {some(skipped)}: passed over, as it is inference and not training.")

@@ -47,6 +47,7 @@ def import_runs(
     runs: Sequence[PortableRun],
     progress: Callable[[int, int], None] = lambda _done, _total: None,
 ) -> Imported:
+    """Adds the runs that the store lacks, and corrects published ones. Imports take turns."""
     with store.reaching(), _sole_importer(store):
         # Left by an import that was killed. On a server, another machine may be at work on it.
         mine = {run.identity for run in runs}
@@ -73,7 +74,7 @@ def _discard(store: Store, run_id: str) -> None:
 
 
 def _is_same(run: PortableRun, other: Result | None) -> bool:
-    """Given one identity. Equal published figures for two devices or systems are two results."""
+    """Whether two runs of one identity are one result. On different devices or systems, they are not."""
     if not ((new := run.result) and other and other.source == "published"):
         return True
     described = [r.observed.get("system_configuration") for r in (new, other)]

@@ -14,16 +14,20 @@ STAGED = "importing"
 
 @dataclass(frozen=True)
 class Stored:
+    """One of our runs, as the store holds it."""
+
     run: Any  # MLflow's
     experiment: str
     result: Result | None  # None for a sweep's parent, and for a staged run
 
     @property
     def run_id(self) -> str:
+        """MLflow's id for it in this store."""
         return str(self.run.info.run_id)
 
     @property
     def identity(self) -> str:
+        """What it is known by in every store: its first id, or a published result's digest."""
         return str(self.run.data.tags.get(IDENTITY_TAG, self.run_id))
 
 

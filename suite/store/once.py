@@ -18,6 +18,7 @@ UPLOAD_TAG = "suite.upload"
 def open_sweep(
     store: Store, identity: str, experiment: str, command: str, started_at: float
 ) -> str:
+    """The id of the sweep's parent run, which is created unless an earlier try made it."""
     run = _run_for(store, identity, experiment, started_at)
     if _is_blank(run):
         words = command.removeprefix("python -m suite ").replace("-m ", "")

@@ -48,6 +48,7 @@ _MLFLOW_STATUS = {
 
 
 def mlflow_status(status: str) -> str:
+    """MLflow's word for one of our statuses."""
     return _MLFLOW_STATUS.get(status, "FAILED")
 
 
@@ -62,6 +63,7 @@ def _text(value: Any) -> str:
 
 
 def parameters_of(result: Result) -> dict[str, str]:
+    """A result's MLflow parameters, as text. Unknown ones are left out."""
     values = {name: getattr(result, name) for name in PARAMETERS}
     # MLflow cannot change a parameter, so those that a running trial may still change wait.
     if result.status == "running":
@@ -98,6 +100,7 @@ def _users_own(tags: dict[str, str]) -> dict[str, str]:
 
 
 def tags_of(result: Result) -> dict[str, str]:
+    """A result's MLflow tags. `observed` and the warnings are JSON, cut into several tags."""
     tags = {name: _text(value) for name, value in _users_own(result.tags).items()}
     tags |= {KIND_TAG: "trial", FORMAT_TAG: str(STORE_FORMAT), **name_tags(result)}
     tags |= {
@@ -116,6 +119,7 @@ def tags_of(result: Result) -> dict[str, str]:
 
 
 def result_of(run: Any, experiment: str) -> Result:
+    """The result in an MLflow run. Refuses one that was edited, or is from a newer release."""
     try:
         return _result_of(run, experiment)
     except (KeyError, TypeError, ValueError) as error:  # MLflow's interface lets anyone edit tags

@@ -57,6 +57,7 @@ class Secrets:
         self._spellings = sorted(spellings, key=len, reverse=True)
 
     def text(self, text: str) -> str:
+        """The text with each secret masked, and without the log-in of any address."""
         for spelling in self._spellings:
             text = text.replace(spelling, MASK)
         # Each pattern is slow on a long log, and needs its word.
@@ -72,6 +73,7 @@ class Secrets:
         return self.text(value) if isinstance(value, str) else value
 
     def is_in(self, data: bytes) -> bool:
+        """Whether the bytes hold one of the secrets."""
         return any(os.fsencode(spelling) in data for spelling in self._spellings)
 
     @contextmanager

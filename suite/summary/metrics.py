@@ -11,6 +11,7 @@ from suite.summary.timeline import Timeline
 
 
 def metrics_of(timeline: Timeline, observed: Observed) -> dict[str, float | None]:
+    """Every metric but those of energy, by name. None means unknown."""
     return {**_phases(timeline), **_speed(timeline, observed), **_quality(timeline)}
 
 

@@ -21,6 +21,7 @@ _Entry = tuple[float, str, Any, dict[str, Any]]
 
 
 def mllog_text(spec: TrialSpec, events: Sequence[Event]) -> str:
+    """The whole log. A trial that failed has one too, which ends as aborted."""
     timeline = Timeline(spec, events)
     events = timeline.events
     first_t = min((event["t"] for event in events), default=0.0)
@@ -98,7 +99,7 @@ def _blocks(spec: TrialSpec, events: Sequence[Event]) -> Iterator[_Entry]:
 def _outcome(
     spec: TrialSpec, events: Sequence[Event], last_t: float
 ) -> tuple[float, dict[str, Any]]:
-    """In this format, success means that a target was met."""
+    """The time and metadata of `run_stop`. In this format, success means that a target was met."""
     errors, finished = of_kind(events, "error"), last(events, "finished")
     if errors or not finished:
         cause = errors[0]["status"] if errors else "unfinished"

@@ -23,6 +23,8 @@ _MOST_UNREAD_SHARE = 0.05
 
 @dataclass
 class EnergyAccount:
+    """What the energy readings add to a result and its curves."""
+
     metrics: dict[str, float | None] = field(default_factory=dict)
     observed: Observed = field(default_factory=Observed)
     warnings: list[Caveat] = field(default_factory=list)
@@ -30,6 +32,7 @@ class EnergyAccount:
 
 
 def account_of_node(timeline: Timeline) -> EnergyAccount:
+    """Empty without a meter or a clock. A usable wall log gives the total, if there is one."""
     meter, clock, result = timeline.event("meter"), timeline.clock, EnergyAccount()
     if not meter or not clock:
         return result

@@ -11,20 +11,25 @@ Span = tuple[float, float]
 
 
 def spans_of(windows: Iterable[Event]) -> list[Span]:
+    """The start and end of each event, in seconds."""
     return [(window["start"], window["end"]) for window in windows]
 
 
 def length_s(spans: Iterable[Span]) -> float:
+    """The spans' lengths, added up."""
     return sum(end - start for start, end in spans)
 
 
 @dataclass(frozen=True)
 class RunningTotal:
+    """A counter's readings, such as joules, in time order."""
+
     times: Sequence[float]
     totals: Sequence[float]
 
     @classmethod
     def from_samples(cls, samples: Sequence[Event], group: Counter, name: str) -> "RunningTotal":
+        """One counter of the meter's samples. Those that lack it are skipped."""
         known = [(s["t"], total) for s in samples if (total := s[group].get(name)) is not None]
         return cls([time for time, _ in known], [total for _, total in known])
 
@@ -47,6 +52,7 @@ class RunningTotal:
         return self.totals[after - 1] + share * (self.totals[after] - self.totals[after - 1])
 
     def over(self, spans: Iterable[Span]) -> float | None:
+        """How much it grew within the spans; None if the readings do not cover them."""
         total = 0.0
         for start, end in spans:
             before, after = self.at(start), self.at(end)

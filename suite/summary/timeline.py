@@ -13,6 +13,8 @@ from suite.summary.series import RunningTotal, Span, length_s, spans_of
 
 
 class Timeline:
+    """A trial's events by kind. The parts of a resumed trial are joined first."""
+
     def __init__(self, spec: TrialSpec, events: Sequence[Event]) -> None:
         self.spec = spec
         self.events = events = joined(events)
@@ -60,21 +62,26 @@ class Timeline:
         return list(zip([first, *restarts], [*stops, end], strict=True))
 
     def clock_until(self, time: float) -> list[Span]:
+        """The spans of `clock`, cut off at `time`."""
         return [(start, min(end, time)) for start, end in self.clock if start < time]
 
     def elapsed_s(self, time: float) -> float:
+        """What the trial's clock showed at an event's `time`."""
         return length_s(self.clock_until(time))
 
     def first_reaching(self, quality: float) -> Event | None:
+        """The first evaluation that is at least this good."""
         reaches = self.spec.task.metric.reaches
         return next((e for e in self.evaluations if reaches(e["quality"], quality)), None)
 
     @property
     def best_quality(self) -> float | None:
+        """Of all evaluations; None if none gave a number."""
         return self.spec.task.metric.best(evaluation["quality"] for evaluation in self.evaluations)
 
     @property
     def target_reached(self) -> Event | None:
+        """The first evaluation that meets the target, if there is one."""
         return self.first_reaching(self.spec.target.value) if self.spec.target else None
 
     def steady_cores(self, who: str) -> float | None:

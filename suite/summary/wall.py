@@ -20,6 +20,7 @@ def check_wall_log(path: Path) -> None:
 
 
 def record_wall_power(path: Path, log: EventWriter, events: list[Event]) -> None:
+    """Logs the readings that span the trial, or why there are none. It may wait for the last."""
     if not (started := last(events, "clock_started")):
         return
     end = time.time()

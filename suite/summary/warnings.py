@@ -22,6 +22,7 @@ SLOW_START_S = 3
 
 
 def warnings_for(timeline: Timeline, result: Result) -> list[Caveat]:
+    """All but the warnings on energy. `result` must have its metrics and `observed` already."""
     found = [
         *_workload(timeline, result),
         *_steadiness(timeline, result),

@@ -58,6 +58,7 @@ def find_tables(path: Path, text: str, is_header: IsHeader) -> list[Table]:
 
 
 def overfull_line(text: str) -> int | None:
+    """The number of the first line that has too many cells to be read, if there is one."""
     most = MAX_SEPARATORS_IN_LINE
     for number, line in enumerate(text.split("\n"), 1):
         if len(line) > most and max(map(line.count, _SEPARATORS)) > most:

@@ -22,6 +22,8 @@ def column_key(title: str) -> str:
 
 @dataclass
 class Table:
+    """A header and the rows under it, all as text."""
+
     path: Path
     line: int  # of the header, from 1
     header: list[str]
@@ -33,12 +35,15 @@ class Table:
 
     @cached_property
     def columns(self) -> list[str]:
+        """The header's titles as column keys."""
         return [column_key(title) for title in self.header]
 
     def refusal(self, problem: str) -> Refusal:
+        """An error that names the file and the header's line."""
         return Refusal(f"{self.path}, line {self.line}: {problem}")
 
     def index(self, column: str | int) -> int | None:
+        """A column's position; None if it is absent. Refuses a name that two columns have."""
         if isinstance(column, int):
             return column
         key = column if column in self.columns else column_key(column)
@@ -75,9 +80,11 @@ class Row:
 
     @property
     def where(self) -> str:
+        """Its file and line, for a message."""
         return f"{self.table.path}, line {self.line}"
 
     def refusal(self, problem: str) -> Refusal:
+        """An error that names the file and this row's line."""
         return Refusal(f"{self.where}: {problem}")
 
     @contextmanager
@@ -112,6 +119,7 @@ class Row:
             return parse_number(text, self.table.decimal(text, self.table.index(column)))
 
     def count(self, column: str | int) -> int | None:
+        """Like `number`, for a whole number of 0 or more."""
         value = self.number(column)
         with self.reading(column):
             if value is not None and not (value.is_integer() and 0 <= value < 2**53):

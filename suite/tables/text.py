@@ -39,6 +39,7 @@ def read_text(path: Path, max_mb: int = MAX_TEXT_MB, *, whole_lines: bool = Fals
 
 
 def first_bytes(path: Path, count: int) -> bytes:
+    """At most `count` bytes. A file that cannot be read is refused."""
     try:
         with path.open("rb") as file:
             return file.read(count)
