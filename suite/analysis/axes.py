@@ -1,6 +1,5 @@
 """The labels that results are compared along, and how two results differ in them."""
 
-from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -9,6 +8,7 @@ from suite.core.result import COMPARISON_KEY, Result
 
 Labels = Mapping[str, Any]
 _Item = TypeVar("_Item")
+_Key = TypeVar("_Key", bound=Hashable)
 
 # An experiment or a sweep tells results apart only when it is the axis.
 AXES = (*COMPARISON_KEY, "software", "experiment", "sweep_id")
@@ -68,12 +68,17 @@ _FREED_BY_AXIS = {
 }
 
 
-def grouped(items: Iterable[_Item], key: Callable[[_Item], Hashable]) -> list[list[_Item]]:
-    """Items with an equal key, in the order in which each key first appears."""
-    groups = defaultdict(list)
+def by_key(items: Iterable[_Item], key: Callable[[_Item], _Key]) -> dict[_Key, list[_Item]]:
+    """The items under their keys, in the order in which each key first appears."""
+    groups: dict[_Key, list[_Item]] = {}
     for item in items:
-        groups[key(item)].append(item)
-    return list(groups.values())
+        groups.setdefault(key(item), []).append(item)
+    return groups
+
+
+def grouped(items: Iterable[_Item], key: Callable[[_Item], Hashable]) -> list[list[_Item]]:
+    """The groups of `by_key`, without their keys."""
+    return list(by_key(items, key).values())
 
 
 def check_axis(axis: str) -> str:

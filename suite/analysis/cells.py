@@ -52,6 +52,15 @@ class Cell:
         return (self.ranked or self.counted or self.results)[0]
 
     @property
+    def model(self) -> str:
+        """The model that its trials trained."""
+        return str(self.labels["model"])
+
+    def key(self, *names: str) -> tuple[object, ...]:
+        """The values of these labels, to group or look up cells by."""
+        return tuple(self.labels[name] for name in names)
+
+    @property
     def is_published(self) -> bool:
         """Whether someone else measured it."""
         return self.labels["publisher"] is not None
@@ -86,11 +95,10 @@ class Cell:
             if tokens := found["tokens_per_s"]:
                 per_million = product([(tokens, -1)]).times(1e6 / SECONDS_PER_HOUR)
                 found["cost_per_million_tokens"] = per_million.times(self.price.cost_per_hour)
-        is_sure = {ENERGY: self.can_decide("energy"), RENT: self.can_decide("cost")}
+        topics = {"energy": ENERGY, "cost": RENT}
+        guessed = [topic for measure, topic in topics.items() if not self.can_decide(measure)]
         return {
-            name: estimate
-            if is_sure.get(FIGURES[name].topic or "", True)
-            else estimate.indicative()
+            name: estimate.indicative() if FIGURES[name].topic in guessed else estimate
             for name, estimate in found.items()
             if estimate
         }
@@ -146,10 +154,8 @@ class Cell:
     @property
     def throughput_unit(self) -> str:
         """Samples per second, unless a publisher counted something else."""
-        # Each of Lambda's columns counts something else.
-        default = (
-            "unknown units/s" if (self.first.recipe or "").startswith("lambda") else "samples/s"
-        )
+        is_lambda = (self.first.recipe or "").startswith("lambda")  # its columns differ in unit
+        default = "unknown units/s" if is_lambda else "samples/s"
         unit = str(self.first.observed.get("throughput_unit") or default)
         return "samples/s" if unit.lower().startswith(_SAMPLE_UNITS) else unit
 
@@ -214,12 +220,12 @@ def cells_of(
     whole: dict[tuple[object, ...], dict[tuple[object, ...], Labels]] = defaultdict(dict)
     for labels, result in labelled:
         if result.completed:
-            whole[_known_early(labels)][tuple(labels.values())] = labels
+            whole[known_early(labels)][tuple(labels.values())] = labels
     pooled: dict[object, tuple[Labels, list[Result]]] = {}
     for number, (labels, result) in enumerate(labelled):
         home: Labels = labels
         if not result.completed:
-            home = _only_sibling(labels, whole[_known_early(labels)].values()) or labels
+            home = _only_sibling(labels, whole[known_early(labels)].values()) or labels
         key = number if home["publisher"] else tuple(home.values())
         pooled.setdefault(key, (home, []))[1].append(result)
     currency = prices.currency if prices else USD
@@ -235,7 +241,8 @@ def _best_described(results: list[Result]) -> Result:
     return next((result for result in results if result.completed), results[0])
 
 
-def _known_early(labels: Labels) -> tuple[object, ...]:
+def known_early(labels: Labels) -> tuple[object, ...]:
+    """The values of the labels that even a trial that failed at once has."""
     return tuple(value for name, value in labels.items() if name not in LEARNED_LATE)
 
 

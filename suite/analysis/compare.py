@@ -94,7 +94,7 @@ def compare(
     name = _default_baseline(cells, axis) if baseline is None else _named(cells, axis, baseline)
 
     def view(chosen: list[Cell], tolerated: frozenset[str]) -> list[Group]:
-        families = grouped(chosen, lambda cell: axis == "model" or cell.labels["model"])
+        families = grouped(chosen, lambda cell: axis == "model" or cell.model)
         return [
             Group(rows, tolerated)
             for family in families
@@ -118,7 +118,7 @@ def contender_labels(axis: str) -> tuple[str, ...]:
 
 def contender_of(cell: Cell, axis: str) -> Contender:
     """Whom the cell stands for along this axis."""
-    return tuple(cell.labels[name] for name in contender_labels(axis))
+    return cell.key(*contender_labels(axis))
 
 
 def _varying_axis(cells: list[Cell], baseline: str | None) -> str:
@@ -131,7 +131,7 @@ def _varying_axis(cells: list[Cell], baseline: str | None) -> str:
     tried = [cell for cell in measured if cell.is_tried]
     for pool in ([cell for cell in tried if cell.ranked], tried, measured, cells):
         for axis in axes:
-            pairs = {(cell.labels["model"], cell.labels[axis]) for cell in pool}
+            pairs = {(cell.model, cell.labels[axis]) for cell in pool}
             if axis not in _UNSET_IS_A_CHOICE:
                 pairs = {pair for pair in pairs if pair[1] is not None}
             if len(pairs) > len({model for model, _ in pairs}):
@@ -157,23 +157,26 @@ def _named(cells: list[Cell], axis: str, wanted: str) -> str:
 
 def _default_baseline(cells: list[Cell], axis: str) -> str:
     """The oldest value that finished the most models, first of all those that others tried too."""
-    models = grouped(
-        (c for c in cells if c.is_tried), lambda c: (c.labels["model"], c.is_published)
-    )
+    tried = (cell for cell in cells if cell.is_tried)
+    models = grouped(tried, lambda cell: (cell.model, cell.is_published))
     contested = {c for same in models if len({c.labels[axis] for c in same}) > 1 for c in same}
 
     def coverage(same: list[Cell]) -> list[int]:
         ran = [cell for cell in same if cell.is_finished]
         own = [cell for cell in ran if not cell.is_published]
         pools = (contested.intersection(own), own, [] if own else ran)
-        return [len({cell.labels["model"] for cell in pool}) for pool in pools]
+        return [len({cell.model for cell in pool}) for pool in pools]
 
     values = grouped(sorted(cells, key=lambda c: not c.is_finished), lambda c: c.labels[axis])
     return text_of(max(values, key=coverage)[0].labels[axis]) if cells else ""
 
 
 def merit(cell: Cell) -> tuple[float, ...]:
-    """Orders one workload's cells: a time, then a try cut short, a miss, a defeat and the rest."""
+    """A sort key for one workload's cells; the highest is the best.
+
+    Best is a time to the target, then a run that max_time cut short, then any other ranked run,
+    then one that did not fit or diverged, and last one that crashed or does not count.
+    """
     if cell.time:
         return 3, -cell.time.value
     if not cell.ranked:
@@ -200,7 +203,7 @@ def _best_cells(cells: list[Cell], axis: str) -> list[Cell]:
 
 def _place(cell: Cell, axis: str, system: str | None) -> tuple[object, ...]:
     names = (axis, "model", "dataset", "protocol", "recipe", "hw", "devices", "publisher")
-    return system, *(cell.labels[name] for name in names)
+    return system, *cell.key(*names)
 
 
 def _paired(
@@ -235,7 +238,10 @@ def _paired(
 
 
 def _nearest_among(candidates: list[Cell], order: list[str]) -> Callable[[Cell], Cell]:
-    """Narrows the candidates label by label. Sets are bit masks, so that thousands stay cheap."""
+    """A function that finds the candidate nearest to a cell, narrowing them label by label.
+
+    Sets of candidates are bit masks, so that thousands stay cheap.
+    """
     masks: dict[tuple[str, object], int] = defaultdict(int)
     for position, candidate in enumerate(candidates):
         for name in order:

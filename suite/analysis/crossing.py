@@ -128,12 +128,12 @@ def _described(point: Point) -> Cell:
 
 
 def _pair_and_settings(point: Point) -> tuple[object, ...]:
-    machines = (cell.labels[n] for cell in (point.rival, point.baseline) for n in ("hw", "system"))
-    return *machines, *(_described(point).labels[name] for name in _HELD)
+    machines = point.rival.key("hw", "system"), point.baseline.key("hw", "system")
+    return *machines, _described(point).key(*_HELD)
 
 
 def _split(points: list[Point], *names: str) -> list[list[Point]]:
-    return grouped(points, lambda point: tuple(_described(point).labels[name] for name in names))
+    return grouped(points, lambda point: _described(point).key(*names))
 
 
 def _size(point: Point, along: str) -> float | None:

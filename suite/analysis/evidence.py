@@ -82,15 +82,13 @@ def _longer(capped: Result, sound: Sequence[Result]) -> list[Result]:
     as a miss: dropping it would flatter the rest.
     """
     own_s = clock_s(capped) or 0
-    return [
-        other
-        for other in sound
-        if (
-            other.seed == capped.seed and (clock_s(other) or 0) > own_s
-            if is_capped(other)
-            else other.seed == capped.seed or (clock_s(other) or math.inf) > own_s
-        )
-    ]
+
+    def supersedes(other: Result) -> bool:
+        if is_capped(other):
+            return other.seed == capped.seed and (clock_s(other) or 0) > own_s
+        return other.seed == capped.seed or (clock_s(other) or math.inf) > own_s
+
+    return list(filter(supersedes, sound))
 
 
 def _cause(trial: Result) -> str:

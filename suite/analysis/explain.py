@@ -71,10 +71,7 @@ def _verdict(result: Result) -> tuple[str, str]:
         step_ms, needed_ms = number(step_s * 1000), number(step_s * mfu * 1000, 2)
         return "overhead-bound", f"a step takes {step_ms} ms, and its arithmetic {needed_ms} ms"
     if busy < BUSY_SHARE:
-        return (
-            "overhead-bound",
-            f"the device was busy only {percent(busy, 0)} of the time",
-        )
+        return "overhead-bound", f"the device was busy only {percent(busy, 0)} of the time"
     return "compute-bound", "the device had data and work nearly all the time"
 
 
@@ -98,17 +95,10 @@ def _advice(result: Result, verdict: str, seconds: dict[str, float]) -> list[str
         advice += [
             f"precision={name} is native to this device, and usually faster." for name in faster
         ]
-    if (
-        verdict != "input-bound"
-        and not result.compile
-        and not result.observed.get("compile_fallback")
-    ):
-        is_xla_on_cpu = result.framework == "keras" and result.hw == "cpu"
-        advice += (
-            []
-            if is_xla_on_cpu
-            else ["compile=true fuses small operations, at the cost of compiling first."]
-        )
+    was_compiling_tried = result.compile or result.observed.get("compile_fallback")
+    is_xla_on_cpu = result.framework == "keras" and result.hw == "cpu"
+    if verdict != "input-bound" and not (was_compiling_tried or is_xla_on_cpu):
+        advice.append("compile=true fuses small operations, at the cost of compiling first.")
     if seconds["evaluation"] > 0.2 * seconds["compute"]:
         advice.append("Evaluation takes much of the clock; train_time_to_accuracy_s leaves it out.")
     return [*advice, "profile=true stores a trace of every operation."]

@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from suite.analysis.axes import LABELS, LEARNED_LATE, differing, free_labels, grouped
-from suite.analysis.cells import TIMES, Cell, cells_of
+from suite.analysis.axes import by_key, differing, free_labels, grouped
+from suite.analysis.cells import TIMES, Cell, cells_of, known_early
 from suite.analysis.contrast import Contrast
 from suite.analysis.evidence import command_without
 from suite.analysis.statistics import Estimate, ratio
@@ -75,11 +75,11 @@ def check(results: Sequence[Result], reference: Sequence[Result], tolerance: flo
     copies = set(map(_identity, reference))
     fresh = [r for r in results if r.source == "measured" and _identity(r) not in copies]
     candidates = _newest(cells_of(r for r in fresh if r.status != "running"))
-    by_settings = {_settings(same[0]): same for same in grouped(wanted, _settings)}
+    by_settings = by_key(wanted, lambda cell: known_early(cell.labels))
     findings = [
-        _judge(candidate, counterpart, tolerance)
-        for candidate in candidates
-        for counterpart in _counterparts(candidate, by_settings.get(_settings(candidate), []))
+        _judge(cell, counterpart, tolerance)
+        for cell in candidates
+        for counterpart in _counterparts(cell, by_settings.get(known_early(cell.labels), []))
     ]
     if not findings:
         raise Refusal(f"Nothing was checked. {_why_not(candidates, wanted)}")
@@ -111,10 +111,6 @@ def _newest(cells: list[Cell]) -> list[Cell]:
             Cell(cell.labels, [r for r in cell.results if (r.experiment, r.sweep_id) == batch])
         )
     return found
-
-
-def _settings(cell: Cell) -> tuple[object, ...]:
-    return tuple(cell.labels[name] for name in LABELS if name not in LEARNED_LATE)
 
 
 def _counterparts(candidate: Cell, references: list[Cell]) -> list[Cell]:

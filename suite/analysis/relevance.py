@@ -41,9 +41,8 @@ def _beside(published: list[Result], measured: list[Result]) -> list[Result]:
     related = [r for r in related if (r.model, r.hw) in pairs]
     nearest = [r for r in related if (r.model, r.hw, r.devices) in sizes] or related
     nearest.sort(key=lambda r: (r.model, r.hw, r.devices, r.precision) not in ran)
-    return _in_turn(grouped(nearest, lambda result: (result.model, result.hw)))[
-        :MOST_BESIDE_MEASURED
-    ]
+    in_turn = zip_longest(*grouped(nearest, lambda result: (result.model, result.hw)))
+    return [result for rank in in_turn for result in rank if result][:MOST_BESIDE_MEASURED]
 
 
 def _alone(published: list[Result], models: Collection[str]) -> list[Result]:
@@ -51,10 +50,6 @@ def _alone(published: list[Result], models: Collection[str]) -> list[Result]:
     families = grouped(published, lambda result: result.model)
     families.sort(key=lambda same: same[0].model not in models)
     return list(chain.from_iterable(families))[:MOST_ALONE]
-
-
-def _in_turn(groups: list[list[Result]]) -> list[Result]:
-    return [result for rank in zip_longest(*groups) for result in rank if result]
 
 
 def _has_value(result: Result, value: str) -> bool:

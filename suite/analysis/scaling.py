@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from statistics import median_low
 
-from suite.analysis.axes import differing, grouped
+from suite.analysis.axes import by_key, differing, grouped
 from suite.analysis.cells import TIMES, Cell, cells_of
 from suite.analysis.compare import agreeing
 from suite.analysis.contrast import Contrast
@@ -112,10 +112,9 @@ def scaling_series(results: Sequence[Result]) -> list[Series]:
     cells = [part for c in cells_of(results) if c.labels["devices"] for part in _parted_by_link(c)]
     ran = [cell for cell in cells if cell.ranked]
     families = agreeing(ran, _FREE)
-    by_model = grouped(families, lambda family: family[0].labels["model"])
-    homes = {same[0][0].labels["model"]: same for same in by_model}
+    homes = by_key(families, lambda family: family[0].model)
     for cell in (cell for cell in cells if not cell.ranked):
-        for family in homes.get(cell.labels["model"], []):
+        for family in homes.get(cell.model, []):
             if not differing(cell.labels, family[0].labels, _FREE):
                 family.append(cell)
     parts = (part for family in families for part in _untangled(family, _SPLITS))

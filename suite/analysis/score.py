@@ -2,12 +2,13 @@
 
 import math
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import TypeVar
 
+from suite.analysis.axes import by_key
 from suite.analysis.cells import Cell
 from suite.analysis.compare import Comparison, Contender, Group, contender_of
 from suite.analysis.contrast import VERDICTS, Contrast
@@ -64,7 +65,7 @@ def parse_mix(text: str) -> dict[str, float]:
 
 def check_mix(mix: Mapping[str, float] | None, cells: Sequence[Cell]) -> None:
     """Refuses a model that no run has, and weights that make no mix."""
-    models = {cell.labels["model"] for cell in cells}
+    models = {cell.model for cell in cells}
     if mix is not None:
         _shares(mix)
     if cells and (unknown := next((model for model in mix or () if model not in models), None)):
@@ -112,21 +113,18 @@ def scoreboard(
     # Published results are scored only among themselves.
     is_published = all(cell.is_published for cell in bases)
     pool = [cell for cell in cells if cell.is_published == is_published]
-    baseline = _widest([cell for cell in bases if cell.is_published == is_published], axis)
-    tried = defaultdict(set)
-    for cell in (cell for cell in pool if cell.is_tried):
-        tried[contender_of(cell, axis)].add(cell.labels["model"])
-    common = common_ground(tried.values(), str) or {cell.labels["model"] for cell in bases}
-    in_order = (cell.labels["model"] for cell in cells if cell.labels["model"] in common)
+    at_baseline = _models([cell for cell in bases if cell.is_published == is_published], axis)
+    baseline = max(at_baseline, key=lambda contender: len(at_baseline[contender]))
+    tried = _models([cell for cell in pool if cell.is_tried], axis)
+    common = common_ground(tried.values(), str) or {cell.model for cell in bases}
+    in_order = (cell.model for cell in cells if cell.model in common)
     shares = _shares(dict.fromkeys(in_order, 1.0) if mix is None else mix)
 
-    groups = defaultdict(list)
-    for group in comparison.view(view):
-        groups[group.rows[0].cell.labels["model"]].append(group)
-    rows = {model: _common_rows(groups[model], axis, baseline, view) for model in shares}
-    every = (row for model in shares for group in groups[model] for row in group.rows)
+    groups = by_key(comparison.view(view), lambda group: group.rows[0].cell.model)
+    rows = {model: _common_rows(groups.get(model, []), axis, baseline, view) for model in shares}
+    every = (row for model in shares for group in groups.get(model, []) for row in group.rows)
     worst = {
-        (row.cell.labels["model"], contender_of(row.cell, axis)): row
+        (row.cell.model, contender_of(row.cell, axis)): row
         for row in sorted(every, key=_has_failed)
     }
     contenders = dict.fromkeys(contender_of(cell, axis) for cell in pool)
@@ -141,11 +139,10 @@ def scoreboard(
     return Scoreboard(baseline, shares, scores) if scores else None
 
 
-def _widest(cells: list[Cell], axis: str) -> Contender:
-    models = defaultdict(set)
-    for cell in cells:
-        models[contender_of(cell, axis)].add(cell.labels["model"])
-    return max(models, key=lambda contender: len(models[contender]))
+def _models(cells: list[Cell], axis: str) -> dict[Contender, set[str]]:
+    """The models that each contender has among these cells."""
+    contenders = by_key(cells, lambda cell: contender_of(cell, axis))
+    return {contender: {cell.model for cell in own} for contender, own in contenders.items()}
 
 
 def _common_rows(

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from suite.analysis.axes import TUNABLE, differing
+from suite.analysis.axes import TUNABLE, by_key, differing
 from suite.analysis.cells import Cell
 from suite.analysis.compare import Contender, agreeing, merit
 from suite.analysis.score import common_ground
@@ -72,7 +72,7 @@ def field_of(
 
 def model_of(contest: Contest) -> str:
     """The model that all its cells trained."""
-    return str(next(iter(contest.values())).labels["model"])
+    return next(iter(contest.values())).model
 
 
 def shares_of(contests: Sequence[Contest], mix: Mapping[str, float] | None) -> list[float]:
@@ -88,10 +88,8 @@ def _contests(cells: Sequence[Cell], names: Sequence[str], free: set[str]) -> li
     unfinished = [cell for cell in measured if not cell.is_finished]
     contests = []
     for same in agreeing((cell for cell in measured if cell.is_finished), free):
-        tries = defaultdict(list)
         others = (cell for cell in unfinished if not differing(cell.labels, same[0].labels, free))
-        for cell in (*same, *others):
-            tries[tuple(cell.labels[name] for name in names)].append(cell)
+        tries = by_key((*same, *others), lambda cell: cell.key(*names))
         tried = {key: each for key, each in tries.items() if any(c.is_tried for c in each)}
         contests.append({key: max(each, key=merit) for key, each in tried.items()})
     return contests

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from suite.analysis.axes import grouped
+from suite.analysis.cells import Cell
 from suite.analysis.statistics import Estimate
 from suite.cost.costs import MILLION_SAMPLES, MILLION_TOKENS, Cost, metered_energy
 
@@ -14,17 +15,16 @@ _SAME_WORK = ("model", "dataset", "data_fingerprint", "feed", "protocol", "targe
 class Place:
     """One cell's time, and its rent or its energy in kWh."""
 
-    cost: Cost
+    cell: Cell
+    basis: str  # as in Frontier
     time_s: Estimate
     outlay: Estimate
-    is_doubtful: (
-        bool  # published, estimated or at a default price: shown, but never on the frontier
-    )
+    is_doubtful: bool  # published, estimated or at a default price: never on the frontier
 
 
 @dataclass(frozen=True)
 class Frontier:
-    """Of one workload."""
+    """The places of one workload's cells, and those that no other beats in both measures."""
 
     basis: str  # the time's metric, or a rate's: then everything is per million samples or tokens
     places: list[Place]
@@ -33,25 +33,19 @@ class Frontier:
 
 def frontiers(costs: Sequence[Cost], outlay: str) -> list[Frontier]:
     """`outlay` is rent_cost or energy_kwh. Measured workloads come first."""
-    placed = [(basis, place) for cost in costs for basis, place in _placed(cost, outlay)]
+    every = (place for cost in costs if (place := _place(cost, outlay)))
     found = []
-    for same in grouped(placed, lambda pair: (pair[0], *_work(pair[1].cost))):
-        places = [place for _, place in same]
+    for places in grouped(every, lambda p: (p.basis, p.cell.key(*_SAME_WORK, "workload_version"))):
         sure = [place for place in places if not place.is_doubtful]
-        scopes = {s for place in sure if place.cost.cell for s in place.cost.cell.energy_scopes}
+        scopes = {scope for place in sure for scope in place.cell.energy_scopes}
         is_fair = outlay != "energy_kwh" or len(scopes) <= 1
-        found.append(Frontier(same[0][0], places, _efficient(sure) if is_fair else []))
+        found.append(Frontier(places[0].basis, places, _efficient(sure) if is_fair else []))
     return sorted(found, key=lambda each: (not each.efficient, -len(each.places)))
 
 
-def _work(cost: Cost) -> tuple[object, ...]:
-    assert cost.cell
-    return tuple(cost.cell.labels[name] for name in (*_SAME_WORK, "workload_version"))
-
-
-def _placed(cost: Cost, outlay: str) -> list[tuple[str, Place]]:
+def _place(cost: Cost, outlay: str) -> Place | None:
     if not (cell := cost.cell):
-        return []
+        return None
     basis, work, bill = "throughput", MILLION_SAMPLES, cost.million_samples
     if cost.million_tokens:
         basis, work, bill = "tokens_per_s", MILLION_TOKENS, cost.million_tokens
@@ -60,9 +54,9 @@ def _placed(cost: Cost, outlay: str) -> list[tuple[str, Place]]:
     if outlay == "energy_kwh":
         measure, amount = "energy", metered_energy(cell, None if cell.attempts else work)
     if not (bill and amount and amount.value > 0):
-        return []
+        return None
     is_doubtful = cell.is_published or not cell.can_decide(measure)
-    return [(cell.time_basis or basis, Place(cost, bill.time_s, amount, is_doubtful))]
+    return Place(cell, cell.time_basis or basis, bill.time_s, amount, is_doubtful)
 
 
 def _efficient(places: list[Place]) -> list[Place]:

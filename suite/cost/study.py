@@ -69,7 +69,7 @@ def study_of(
     comparison = compare(results, by, baseline, terms)
     terms.check_fit(comparison.cells)
     models = {model: n for n, model in enumerate(dict.fromkeys(r.model for r in results))}
-    cells = sorted(comparison.cells, key=lambda c: (c.is_published, models[c.labels["model"]]))
+    cells = sorted(comparison.cells, key=lambda c: (c.is_published, models[c.model]))
     boards = {view: scoreboard(comparison, view, mix) for view in VIEWS}
     return Study(
         results,

@@ -125,13 +125,13 @@ def _lead_text(lead: Lead, names: Names, best: str, more: str) -> str:
 def left_out(field: Field, cells: Sequence[Cell], name: Callable[[Cell], str]) -> Iterator[str]:
     """The contenders that the work defeated, and then those that did not run it."""
     for cell in field.ruled_out:
-        yield f"Ruled out: {name(cell)} ({cell.labels['model']}: {cell.failure or cell.miss})."
+        yield f"Ruled out: {name(cell)} ({cell.model}: {cell.failure or cell.miss})."
     present = set(map(name, (*field.cells, *field.ruled_out)))
     others = (cell for cell in cells if not cell.is_published and name(cell) not in present)
     for same in grouped(others, name):
-        done = {cell.labels["model"] for cell in same if cell.is_finished}
+        done = {cell.model for cell in same if cell.is_finished}
         causes = dict.fromkeys(field.models, "not run")
-        causes |= {c.labels["model"]: c.failure or c.miss or "" for c in same if not c.is_finished}
+        causes |= {c.model: c.failure or c.miss or "" for c in same if not c.is_finished}
         gaps = "; ".join(f"{m}: {plain(why)}" for m, why in causes.items() if m not in done)
         if gaps or present:
             yield f"Not in the contest: {name(same[0])} ({gaps or 'not like for like'})."

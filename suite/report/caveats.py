@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from suite.analysis.axes import grouped, label_words
+from suite.analysis.axes import by_key, label_words
 from suite.analysis.cells import Cell
 from suite.core.money import USD, public_name
 from suite.core.warnings import WARNINGS
@@ -35,7 +35,7 @@ def caveats(study: Study, names: Names) -> Iterator[str]:
             yield _BY_RATE
         if len(field.models) > 1 and advice.leads:
             yield "The ratio is a weighted geometric mean over the models; one model's may differ."
-    others = dict.fromkeys(c.labels["model"] for c in ran if c.labels["model"] not in field.models)
+    others = dict.fromkeys(c.model for c in ran if c.model not in field.models)
     if field.models and others and not study.mix:
         yield (
             f"The recommendation leaves out {listed(list(others))}: it covers the most models that "
@@ -44,11 +44,11 @@ def caveats(study: Study, names: Names) -> Iterator[str]:
     if any(cell.speed and not cell.speed.interval for cell in ran):
         yield "A speed without an interval rests on too few trials: spread unknown. Add repeats=3."
     for code, flagged in named_warnings(ran).items():
-        models = listed(list(dict.fromkeys(cell.labels["model"] for cell in flagged)))
+        models = listed(list(dict.fromkeys(cell.model for cell in flagged)))
         yield f"With {models} on {_who(flagged, names)}: {WARNINGS[code].sentence} {WARNINGS[code].remedy}"
-    for same in grouped(ran, lambda cell: cell.energy_label):
-        if same[0].energy_label != "measured":
-            yield f"Energy on {_who(same, names)} is {same[0].energy_label}, so it is not ranked."
+    for label, same in by_key(ran, lambda cell: cell.energy_label).items():
+        if label != "measured":
+            yield f"Energy on {_who(same, names)} is {label}, so it is not ranked."
 
 
 def cost_caveats(decision: Decision, names: Names) -> Iterator[str]:

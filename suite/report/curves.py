@@ -17,7 +17,7 @@ QualityCurves = dict[str, list[tuple[float, float]]]  # seconds and quality, by 
 def evaluated_workloads(cells: Sequence[Cell]) -> list[list[Cell]]:
     """The user's cells that have a quality, one list for each panel."""
     evaluated = (c for c in cells if not c.is_published and "quality" in c.figures)
-    return grouped(evaluated, lambda c: tuple(c.labels[n] for n in ("model", "dataset", "target")))
+    return grouped(evaluated, lambda cell: cell.key("model", "dataset", "target"))
 
 
 def quality_curves(store: Reader, cells: Sequence[Cell]) -> QualityCurves:

@@ -31,7 +31,7 @@ _BARS = "Bars are 95% intervals over separate trials; without one, the spread is
 
 @dataclass(frozen=True)
 class Figures:
-    """`command` draws them again."""
+    """Builds each figure of a study. `command` is the one that draws them again."""
 
     study: Study
     curves: QualityCurves
@@ -46,10 +46,10 @@ class Figures:
         widest = max(groups, key=len)
         rows = sorted(every or widest, key=lambda r: not r.like_for_like)[:_MOST_ROWS]
         total = len(every) or sum(map(len, groups))
-        against = [self._key(row.baseline) for row in rows if row.baseline]
+        against = [self.names.value(row.baseline) for row in rows if row.baseline]
         is_one = len(set(against)) == 1
         labels = [
-            f"{row.cell.labels['model']}: {self.names.entry(row.cell)}{'' if is_one else f' / {name}'}"
+            f"{row.cell.model}: {self.names.entry(row.cell)}{'' if is_one else f' / {name}'}"
             for row, name in zip(rows, against, strict=True)
         ]
         guide = Series("", [Point(1, -1), Point(1, len(rows))], "guide")
@@ -71,9 +71,9 @@ class Figures:
     def _ratio_mark(self, measure: str, row: Contrast, y: int) -> Series | None:
         if not (ratio := row.advantage(row.metric(measure))):
             return None
-        is_guess = row.lead(measure) is None
+        is_doubtful = row.lead(measure) is None or not row.like_for_like
         point = Point(ratio.value, y, ratio.interval)
-        return Series("", [point], "marks", is_guess or not row.like_for_like, self._key(row.cell))
+        return Series("", [point], "marks", is_doubtful, self.names.value(row.cell))
 
     def accuracy(self) -> Figure | None:
         """Quality against time, one panel a workload."""
@@ -87,12 +87,10 @@ class Figures:
             unit, size_s = _time_unit(end_s)
             metric = Metric.of(cells[0].first.observed)
             scale, label = (100, f"{metric.name} (%)") if metric.is_share else (1, metric.name)
-            series = [
-                self._series(
-                    cell, [Point(s / size_s, q * scale) for s, q in curve], "line and marks"
-                )
-                for cell, curve in runs
-            ]
+            series = []
+            for cell, curve in runs:
+                points = [Point(s / size_s, quality * scale) for s, quality in curve]
+                series.append(self._series(cell, points, "line and marks"))
             if (target := cells[0].labels["target"]) is not None:
                 ends = [Point(x, target * scale) for x in (0, end_s / size_s)]
                 series.append(Series("target", ends, "guide"))
@@ -109,9 +107,9 @@ class Figures:
         every = frontiers(self.study.costs, outlay)
         # One result is no trade-off, and other people's say nothing of the user's machines.
         every = [each for each in every if len(each.places) > 1]
-        every = [each for each in every if not all(map(_is_published, each.places))]
+        every = [each for each in every if not all(p.cell.is_published for p in each.places)]
         shown = every[:MOST_PANELS]
-        cells = [cell for each in shown for cell in _frontier_cells(each)]
+        cells = [place.cell for each in shown for place in _drawn_places(each)]
         what, name = ("Rent", "cost") if outlay == "rent_cost" else ("Energy", "energy")
         hollow = "published or at a default price" if name == "cost" else "published or estimated"
         caption = (
@@ -128,21 +126,18 @@ class Figures:
         unit, size_s = _time_unit(max(place.time_s.value for place in frontier.places))
         is_small = not is_money and max(place.outlay.value for place in frontier.places) < 1
         points = {
-            place.cost.cell: _point(
-                place.time_s.times(1 / size_s), place.outlay.times(1000 if is_small else 1)
-            )
-            for place in frontier.places
+            p.cell: _point(p.time_s.times(1 / size_s), p.outlay.times(1000 if is_small else 1))
+            for p in frontier.places
         }
-        line = [points[place.cost.cell] for place in frontier.efficient]
+        line = [points[place.cell] for place in frontier.efficient]
         series = [Series("frontier", [Point(p.x, p.y) for p in line], "rings")] if line else []
-        cells = _frontier_cells(frontier)
+        cells = [place.cell for place in _drawn_places(frontier)]
         for cell in cells:
             is_sure = cell.can_decide("cost" if is_money else "energy")
             note = "" if is_sure else f" ({'indicative' if is_money else cell.energy_label})"
             series.append(self._series(cell, [points[cell]], "marks", note))
-        amount = (
-            f"rent ({cells[0].currency})" if is_money else f"energy ({'Wh' if is_small else 'kWh'})"
-        )
+        energy_unit = "Wh" if is_small else "kWh"
+        amount = f"rent ({cells[0].currency})" if is_money else f"energy ({energy_unit})"
         xs, ys = [p.x for p in points.values()], [p.y for p in points.values()]
         label = f"{_TIME_LABELS[frontier.basis]} ({unit})"
         return Panel(_workload(cells[0]), label, amount, series, _is_wide(xs), _is_wide(ys))
@@ -161,7 +156,7 @@ class Figures:
                 Series("ideal", ideal, "guide"),
                 Series(name, points, "line and marks", base.is_published),
             ]
-            title = f"{base.labels['model']} on {user_label(base) or base.labels['hw']}, {spelled(base, ['framework'])}"
+            title = f"{base.model} on {user_label(base) or base.labels['hw']}, {spelled(base, ['framework'])}"
             panels.append(Panel(title.rstrip(", ") + _variant(base), "devices", "speed-up", lines))
         caption = f"Speed-up over the smallest size.{_cut(len(shown), len(every), 'series')}"
         cells = [cell for series in shown for cell in series.cells]
@@ -175,9 +170,8 @@ class Figures:
             points = [Point(0, outcome.spent(0)), Point(years, outcome.spent(1))]
             points.append(Point(years, outcome.cost, y_interval=option.cost.interval))
             name = capitalised(option_name(option, self.names))
-            series.append(
-                Series(name, points, "line", False, self._key(option.machines[-1].cells[0]))
-            )
+            colour_key = self.names.value(option.machines[-1].cells[0])
+            series.append(Series(name, points, "line", colour_key=colour_key))
         panel = Panel("", "years", f"spent so far ({decision.exchange.currency})", series)
         caption = (
             "The lowest line at the end is the cheapest. A purchase is paid at the start, and any "
@@ -187,12 +181,9 @@ class Figures:
         title = "Cost over the years"
         return self._figure("spending", title, caption, [panel] if series else [], cells)
 
-    def _key(self, cell: Cell) -> str:
-        return self.names.value(cell)
-
     def _series(self, cell: Cell, points: list[Point], style: str, note: str = "") -> Series:
-        is_doubtful = cell.is_published or bool(note)
-        return Series(self.names.entry(cell) + note, points, style, is_doubtful, self._key(cell))
+        name, is_doubtful = self.names.entry(cell) + note, cell.is_published or bool(note)
+        return Series(name, points, style, is_doubtful, self.names.value(cell))
 
     def _figure(
         self, name: str, title: str, caption: str, panels: list[Panel], cells: Sequence[Cell]
@@ -203,14 +194,9 @@ class Figures:
         return Figure(name, title, caption, panels, ids, self.command, commands) if panels else None
 
 
-def _frontier_cells(frontier: Frontier) -> list[Cell]:
-    efficient = {place.cost for place in frontier.efficient}
-    places = sorted(frontier.places, key=lambda place: place.cost not in efficient)
-    return [place.cost.cell for place in places[:_MOST_PLACES] if place.cost.cell]
-
-
-def _is_published(place: Place) -> bool:
-    return bool(place.cost.cell and place.cost.cell.is_published)
+def _drawn_places(frontier: Frontier) -> list[Place]:
+    """The efficient ones come first, so that they are the last to be cut."""
+    return sorted(frontier.places, key=lambda p: p not in frontier.efficient)[:_MOST_PLACES]
 
 
 def _point(x: Estimate, y: Estimate) -> Point:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from suite.analysis.axes import MACHINE, grouped, label_words, text_of
+from suite.analysis.axes import MACHINE, by_key, grouped, label_words, text_of
 from suite.analysis.cells import Cell
 from suite.analysis.compare import Comparison
 from suite.report.document import Row
@@ -11,6 +11,7 @@ from suite.report.wording import telling_labels
 
 _SPELLED = {"batch_size": "batch {}", "precision": "{}", "framework": "{}", "dataset": "{}"}
 _DEFAULT_LABEL = re.compile(r", \d+ cores$")  # as every label of hardware.select.system_label ends
+_SIZED = ("system", "hw", "devices")  # what tells apart the runs under one label
 _IN_THE_NAME = ("model", "publisher", "devices", *MACHINE)
 
 
@@ -29,18 +30,16 @@ class Names:
             is_shared = len({cell.labels["system"] for cell in same}) > 1
             for cell in same:
                 name = cell.labels["system"] if is_shared else None
-                self._machines[_machine(cell)] = name or _device(cell)
+                self._machines[cell.key(*MACHINE)] = name or _device(cell)
         # A trial that failed early knows its system, but not its device's name.
         for (hw, system, _), name in list(self._machines.items()):
             self._machines.setdefault((hw, system, None), name)
         for same in grouped(filter(user_label, cells), user_label):
             for cell in same:
-                self._labelled[_sized(cell)] = _telling_label(cell, same)
+                self._labelled[cell.key(*_SIZED)] = _telling_label(cell, same)
         self._varying = {
-            (same[0].labels["model"], same[0].labels["publisher"]): [
-                name for name in telling_labels(same) if name not in _IN_THE_NAME
-            ]
-            for same in grouped(cells, lambda c: (c.labels["model"], c.labels["publisher"]))
+            key: [name for name in telling_labels(same) if name not in _IN_THE_NAME]
+            for key, same in by_key(cells, lambda cell: cell.key("model", "publisher")).items()
         }
 
     def machine(self, cell: Cell) -> str:
@@ -48,9 +47,9 @@ class Names:
         labels = cell.labels
         count = "" if labels["devices"] in (None, 1) else f"{labels['devices']} x "
         if label := user_label(cell):
-            return self._labelled.get(_sized(cell), label)
+            return self._labelled.get(cell.key(*_SIZED), label)
         if not cell.is_published:
-            return count + (self._machines.get(_machine(cell)) or _device(cell))
+            return count + (self._machines.get(cell.key(*MACHINE)) or _device(cell))
         device, system = labels["hw"] or _device(cell), labels["system"]
         if system and (count or not _words(device) <= _words(system)):
             device += f" in {system}" * (system.lower() != device.lower())
@@ -60,8 +59,7 @@ class Names:
 
     def settings(self, cell: Cell) -> str:
         """Those that tell it from the other cells of its model."""
-        varying = self._varying[cell.labels["model"], cell.labels["publisher"]]
-        return spelled(cell, varying)
+        return spelled(cell, self._varying[cell.key("model", "publisher")])
 
     def entry(self, cell: Cell) -> str:
         """Among the cells of one model."""
@@ -83,7 +81,7 @@ class Names:
         """The columns that start a row of any table of cells."""
         is_apart = self._axis in ("experiment", "sweep_id")  # these are no settings
         return {
-            "model": cell.labels["model"],
+            "model": cell.model,
             "machine": self.machine(cell),
             "settings": self.settings(cell),
             **({label_words(self._axis): cell.labels[self._axis]} if is_apart else {}),
@@ -97,22 +95,16 @@ def user_label(cell: Cell) -> str | None:
     return str(cell.labels["system"]) if is_chosen else None
 
 
-def _sized(cell: Cell) -> tuple[object, ...]:
-    return tuple(cell.labels[name] for name in ("system", "hw", "devices"))
-
-
 def _telling_label(cell: Cell, same: Sequence[Cell]) -> str:
     """One machine may have run on its processor and its cards, or on more and fewer of them."""
     hw, devices = cell.labels["hw"], cell.labels["devices"]
     ran = [other for other in same if other.ranked]
-    details = [
-        hw if any(other.labels["hw"] != hw for other in ran) else None,
-        f"{devices} device{'s' * (devices != 1)}"
-        if any(o.labels["hw"] == hw and o.labels["devices"] != devices for o in ran)
-        else None,
-    ]
-    told = ", ".join(filter(None, details))
-    return str(cell.labels["system"]) + f" ({told})" * bool(told)
+    details = []
+    if hw and any(other.labels["hw"] != hw for other in ran):
+        details.append(hw)
+    if any(other.labels["hw"] == hw and other.labels["devices"] != devices for other in ran):
+        details.append(f"{devices} device{'s' * (devices != 1)}")
+    return str(cell.labels["system"]) + f" ({', '.join(details)})" * bool(details)
 
 
 def spelled(cell: Cell, labels: Iterable[str]) -> str:
@@ -126,10 +118,6 @@ def spelled(cell: Cell, labels: Iterable[str]) -> str:
 
 def _words(name: str) -> set[str]:
     return set(re.findall(r"[^\W_]+", name.lower()))
-
-
-def _machine(cell: Cell) -> tuple[object, ...]:
-    return tuple(cell.labels[name] for name in MACHINE)
 
 
 def _device(cell: Cell) -> str:

@@ -132,7 +132,7 @@ def score_records(board: Scoreboard | None, by: str) -> list[Record]:
 def _point_fields(point: Point, measure: str) -> Record:
     lead = point.lead(measure)
     return {
-        "model": point.rival.labels["model"],
+        "model": point.rival.model,
         "batch_size": point.rival.labels["batch_size"],
         "size": point.size,
         "metric": public_name(point.row.metric(measure), point.rival.currency),

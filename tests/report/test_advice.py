@@ -108,12 +108,12 @@ def test_estimated_energy_is_never_ranked():
     assert "most frugal" not in str(found.findings)
     assert "Energy on h100 server is estimated, so it is not ranked." in found.caveats
     (frontier,) = frontiers(study_of(results, Terms()).costs, "energy_kwh")
-    assert [place.cost.cell.labels["hw"] for place in frontier.efficient] == ["v100"]
+    assert [place.cell.labels["hw"] for place in frontier.efficient] == ["v100"]
 
 
 def test_the_frontier_holds_only_what_nothing_beats():
     first, *_, last = frontiers(study_of(everything(), Terms(WITH_GAUDI)).costs, "rent_cost")
-    assert [place.cost.cell.labels["hw"] for place in first.efficient] == [
+    assert [place.cell.labels["hw"] for place in first.efficient] == [
         "h100",
         "a100",
         "rtx_4090",

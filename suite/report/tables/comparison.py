@@ -124,10 +124,10 @@ def _settings(cells: Sequence[Cell]) -> list[str]:
     """What all the cells share, and then what only those of one model do."""
     common = wording.shared_labels(cells, ["hw"])
     lines = [common]
-    for same in grouped(cells, lambda cell: cell.labels["model"]):
+    for same in grouped(cells, lambda cell: cell.model):
         shared = wording.shared_labels(same, ["hw", "model"]).split(", ")
         if more := ", ".join(part for part in shared if part not in common.split(", ")):
-            lines.append(f"{same[0].labels['model']}: {more}")
+            lines.append(f"{same[0].model}: {more}")
     return lines
 
 

@@ -32,7 +32,7 @@ def cost_blocks(
     costs: Sequence[Cost], job: Job | None, rented: str | None, decision: Decision | None = None
 ) -> list[Block]:
     """What `suite cost` shows: the answer first, and then the figures behind it."""
-    by_model = grouped(costs, lambda cost: cost.cell and cost.cell.labels["model"])
+    by_model = grouped(costs, lambda cost: cost.cell and cost.cell.model)
     costs = [cost for same in by_model for cost in same]
     cells = [cost.cell for cost in costs if cost.cell]
     names = cost_names(costs, decision)

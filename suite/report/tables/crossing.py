@@ -84,7 +84,7 @@ def _place(duel: Duel, point: Point) -> str:
     batch = f"batch {point.rival.labels['batch_size']}"
     if duel.along == "batch_size":
         return batch
-    model = str(point.rival.labels["model"])
+    model = point.rival.model
     return model if duel.along == "flops_per_sample" else f"{model} at {batch}"
 
 

@@ -39,7 +39,7 @@ def run_notes(cells: Sequence[Cell], names: Names | None = None) -> list[Table]:
     ]
     left_out = [
         (
-            f"{each.result.run_id[:8]} {cell.labels['model']} on {names.machine(cell)}".strip(),
+            f"{each.result.run_id[:8]} {cell.model} on {names.machine(cell)}".strip(),
             f"{_reason(each).removesuffix('.')}."
             + f" To replace it: {each.command}" * bool(each.command),
         )

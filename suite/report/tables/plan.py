@@ -6,6 +6,7 @@ from dataclasses import asdict, fields
 from functools import partial
 from typing import Any
 
+from suite.analysis.axes import by_key
 from suite.analysis.statistics import Estimate
 from suite.core.money import USD, in_currency, money_text
 from suite.core.text import some
@@ -54,14 +55,13 @@ def plan_blocks(plan: Plan) -> list[Block]:
 
 def _cell_tables(plan: Plan) -> Iterator[Table]:
     """One for each cell, with a row for each device. On a single device, one for all the cells."""
-    first, by_overrides = plan.cells[0], dict[tuple[str, ...], list[PlannedCell]]()
+    first = plan.cells[0]
     shared = set(_overrides(first)).intersection(*map(_overrides, plan.cells))
 
     def swept(cell: PlannedCell) -> tuple[str, ...]:
         return tuple(word for word in _overrides(cell) if word not in shared)
 
-    for cell in plan.cells:
-        by_overrides.setdefault(swept(cell), []).append(cell)
+    by_overrides = by_key(plan.cells, swept)
     labels = [name for name in _LABELS if not (plan.job and name in ("protocol", "repeats"))]
     if len(by_overrides) > 1 and len(set(map(_device, plan.cells))) == 1:
         labels = [name for name in labels if len({getattr(c, name) for c in plan.cells}) == 1]
