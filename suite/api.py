@@ -27,7 +27,6 @@ from suite.cost.assumptions import ASSUMPTIONS
 from suite.cost.costs import costs_of, stated_cost
 from suite.cost.pricing import load_terms
 from suite.cost.terms import Terms
-from suite.cost.values import currency_in
 from suite.cost.work import Question
 from suite.hooks.reporting import report_quality, report_step
 from suite.outbox.reading import stored_results
@@ -36,6 +35,7 @@ from suite.report.decision_records import decision_json
 from suite.report.names import Names
 from suite.store.filters import Filters, parse_filters
 from suite.store.location import Location
+from suite.tables.currencies import currency_in
 
 __all__ = [
     "Refusal",
@@ -58,9 +58,8 @@ _PriceFiles = _Path | Sequence[_Path] | None
 
 def runs(*, store: _Path | None = None, **filters: Any) -> pd.DataFrame:
     """One row a trial, oldest first, with a column for each metric."""
-    return _frame(
-        [_run_record(result) for result in stored_results(_filters(filters), _location(store))]
-    )
+    results = stored_results(_filters(filters), _location(store))
+    return _frame([_run_record(result) for result in results])
 
 
 def compare(

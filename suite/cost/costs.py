@@ -11,7 +11,7 @@ from suite.core.errors import Refusal
 from suite.core.result import Result
 from suite.core.units import JOULES_PER_KWH, number
 from suite.cost.ownership import Case, Verdict, decide
-from suite.cost.terms import Setting, Settings, Terms, with_rent
+from suite.cost.terms import Setting, Settings, Terms, needed_to_buy, values_of, with_rent
 
 MOST_WORK = 1e18  # samples or tokens in a job
 
@@ -82,9 +82,8 @@ def costs_of(
         terms.check_fit(cells := cells_of(results, terms))
         return [cost_of(cell, terms, job) for cell in cells]
     comparison = compare(results, "system", rented, terms)
-    rows = [
-        r for group in comparison.equal for r in group.rows if not comparison.is_baseline(r.cell)
-    ]
+    every = (row for group in comparison.equal for row in group.rows)
+    rows = [row for row in every if not comparison.is_baseline(row.cell)]
     if not rows:
         raise Refusal(f"Every matching run is from {rented}. Match the machine to buy as well.")
     terms.check_fit([row.cell for row in rows])
@@ -147,9 +146,8 @@ def _cost(
         if power and label != cell.energy_label:
             kwh = _scaled(time, power.value / SECONDS_PER_HOUR, power.is_guess)
         per_s = (choice.own_cost_per_busy_hour or 0) / SECONDS_PER_HOUR
-        return Bill(
-            time, kwh, rent(work), _scaled(time, per_s, choice.is_indicative) if per_s else None
-        )
+        own = _scaled(time, per_s, choice.is_indicative) if per_s else None
+        return Bill(time, kwh, rent(work), own)
 
     return Cost(
         cell,
@@ -170,18 +168,10 @@ def _scaled(time: Estimate, per_s: float, is_guess: bool) -> Estimate:
 
 def buy_or_rent(settings: Settings, devices: int) -> BuyOrRent:
     """There is a verdict only where no figure that could turn it is absent or guessed."""
-    values = {name: setting.value for name, setting in settings.items()}
-    if "card_cost" in values and "host_cost" in values:
-        values["machine_cost"] = values["card_cost"] * devices + values["host_cost"]
-    to_own = ["busy_kw", "cost_per_kwh"]
-    if "machine_cost" not in values:
-        parts = [name for name in ("card_cost", "host_cost") if name not in values]
-        to_own = [*(parts if len(parts) == 1 else ["machine_cost"]), *to_own]
-    to_rent = [
-        "cost_per_hour",
-        "rented_speed",
-        *(["job_s"] if "billing_minimum_s" in values else []),
-    ]
+    values = values_of(settings, devices)
+    to_own, to_rent = needed_to_buy(values), ["cost_per_hour", "rented_speed"]
+    if "billing_minimum_s" in values:
+        to_rent.append("job_s")
     missing = [name for name in (*to_own, *to_rent) if name not in values]
     can_own = set(missing).isdisjoint(to_own)
     missing += [n for n in (*_GUESSABLE, "cost_per_hour") if n in settings and settings[n].is_guess]

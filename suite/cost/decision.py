@@ -12,7 +12,7 @@ from suite.analysis.statistics import Estimate
 from suite.core.errors import Refusal
 from suite.cost.contests import Field, field_of
 from suite.cost.exchange import Exchange
-from suite.cost.machines import BUY, KEEP, PRICES, RENT, Machine, job_times, machine_of
+from suite.cost.machines import BUY, KEEP, RENT, Machine, is_quoted, job_times, machine_of
 from suite.cost.options import Option, cost_ratio, is_late
 from suite.cost.plans import Plan, Scenario, outcome_of, plans_of
 from suite.cost.terms import Terms
@@ -99,7 +99,8 @@ def decide(
     rented = finalists_named(entrants, question.rented) if question.rented else []
     others = [key for key in entrants.finalists if key not in rented]
     named = finalists_named(entrants, baseline) if baseline else []
-    quoted = [key for key in others if _is_quoted(entrants.contests[0][key], terms)]
+    settings = {key: terms.settings(entrants.contests[0][key]) for key in others}
+    quoted = [key for key in others if any(is_quoted(settings[key], way) for way in (BUY, RENT))]
     base = slowest(entrants, named or list(owned) or quoted or others or rented)
     if question.yearly:
         loads = stated_loads(entrants, question.yearly, mix)
@@ -122,11 +123,6 @@ def decide(
     offers = [(KEEP, machines[key]) for key in owned] + [(BUY, machines[key]) for key in others]
     offers += [(RENT, machines[key]) for key in (rented if question.rented else others)]
     return _ranked(replace(empty, loads=loads, machines=list(machines.values())), offers)
-
-
-def _is_quoted(cell: Cell, terms: Terms) -> bool:
-    settings = terms.settings(cell)
-    return any(n in settings and not settings[n].is_guess for way in PRICES for n in PRICES[way])
 
 
 def _owned(entrants: Field, question: Question) -> dict[Contender, int]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from suite.core.errors import Refusal
 from suite.core.money import USD
-from suite.cost.values import currency_in
+from suite.tables.currencies import currency_in
 from suite.tables.numbers import parse_number
 
 _RATE = re.compile(r"\s*(?:1\s*)?([a-z]{3})\s*=\s*([\d.,]+)\s*([a-z]{3})\s*", re.IGNORECASE)

@@ -9,11 +9,19 @@ from suite.analysis.compare import Contender
 from suite.analysis.statistics import Estimate, total
 from suite.core.errors import Refusal
 from suite.cost.costs import Job, check_powers, time_of
-from suite.cost.terms import DEFAULT, Setting, Settings, Terms
+from suite.cost.terms import (
+    DEFAULT,
+    NEEDED_TO_RUN,
+    Setting,
+    Settings,
+    Terms,
+    needed_to_buy,
+    values_of,
+)
 from suite.cost.work import Load
 
 BUY, RENT, KEEP = "buy", "rent", "keep"
-PRICES = {BUY: ("machine_cost", "card_cost"), RENT: ("cost_per_hour",)}
+_PRICES = {BUY: ("machine_cost", "card_cost"), RENT: ("cost_per_hour",)}
 # Queues, upkeep and failures leave no machine busy all year.
 _HIGHEST_UTILISATION = 0.9
 
@@ -43,9 +51,7 @@ class Machine:
 
     def is_offered(self, way: str) -> bool:
         """Whether the user put this way forward, by owning the machine or by giving a price."""
-        return way == KEEP or any(
-            name in self.settings and not self.settings[name].is_guess for name in PRICES[way]
-        )
+        return way == KEEP or is_quoted(self.settings, way)
 
     def at_least(self, way: str) -> Values:
         """Its values, with each absent or guessed one as low as it can be."""
@@ -57,9 +63,12 @@ class Machine:
     def _needed(self, way: str) -> list[str]:
         if way == RENT:
             return ["cost_per_hour", *(["job_s"] if "billed_share" not in self.values else [])]
-        parts = [name for name in ("card_cost", "host_cost") if name not in self.values]
-        purchase = parts if len(parts) == 1 else ["machine_cost"]
-        return [*(purchase if way == BUY else []), "busy_kw", "cost_per_kwh"]
+        return needed_to_buy(self.values) if way == BUY else list(NEEDED_TO_RUN)
+
+
+def is_quoted(settings: Settings, way: str) -> bool:
+    """Whether the user gave a price for buying, or for renting."""
+    return any(name in settings and not settings[name].is_guess for name in _PRICES[way])
 
 
 def job_times(
@@ -100,10 +109,7 @@ def machine_of(
         raise Refusal("--max-utilisation is below --utilisation. Raise one or lower the other.")
     if grid := _grid_of_runs(cells):
         settings.setdefault("grid_g_per_kwh", grid)
-    values = {name: setting.value for name, setting in settings.items()} | {"hours": hours.value}
-    if "card_cost" in values and "host_cost" in values:
-        cards = values["card_cost"] * (cells[0].first.devices or 1)
-        values["machine_cost"] = cards + values["host_cost"]
+    values = values_of(settings, cells[0].first.devices or 1) | {"hours": hours.value}
     known = [job for job in jobs if job]
     longest = max(known, key=lambda job: job.value) if len(known) == len(jobs) else None
     if "deadline_s" in values and not longest:

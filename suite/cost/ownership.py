@@ -12,7 +12,7 @@ _TIE = 1e-9
 
 @dataclass(frozen=True)
 class Case:
-    """A busy hour is an hour of the bought machine's work."""
+    """One machine to buy and one to rent. A busy hour is an hour of the bought machine's work."""
 
     machine_cost: float
     years: float
@@ -35,6 +35,7 @@ class Case:
         return self.cost_per_hour * max(1 / self.rented_speed, shortest)
 
     def running_cost_per_hour(self, utilisation: float) -> float:
+        """Electricity and upkeep, per hour of the calendar."""
         kw = utilisation * self.busy_kw + (1 - utilisation) * self.idle_kw
         return kw * self.pue * self.cost_per_kwh + self.upkeep_cost_per_year / HOURS_PER_YEAR
 
@@ -44,6 +45,7 @@ class Case:
         return depreciation + self.running_cost_per_hour(utilisation)
 
     def own_cost_per_busy_hour(self, utilisation: float) -> float:
+        """With the cost of the idle hours spread over the busy ones."""
         return self.own_cost_per_hour(utilisation) / utilisation
 
     def saving_cost_per_hour(self, utilisation: float) -> float:
@@ -63,6 +65,8 @@ class Flip:
 
 @dataclass(frozen=True)
 class Verdict:
+    """Which side of a case is cheaper, by how much, and what would turn that."""
+
     cheaper: str  # buy, rent or neither
     break_even_utilisation: float | None  # None: buying never wins
     payback_month: int | None  # None: not within the lifetime
@@ -74,6 +78,7 @@ class Verdict:
 
 
 def decide(case: Case) -> Verdict:
+    """Judges the case at its own utilisation."""
     share, hours = case.utilisation, case.years * HOURS_PER_YEAR
     own, rent = case.own_cost_per_busy_hour(share), case.rent_cost_per_busy_hour
     is_tie = math.isclose(own, rent, rel_tol=_TIE)

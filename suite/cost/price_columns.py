@@ -27,21 +27,11 @@ _OTHER_NAMES = {
 _MONEY = {"price", "prices", "pricing", "cost", "rent", "rental", "rate"}
 _MACHINE = {"machine", "server", "system", "purchase", "buy"}
 _HOUR = {"hour", "hr", "h"}
+_SPOT = {"spot", "preemptible"}
+_PART = {"host", "card", "gpu", "device", "instance", "node"}
+_FILLER = {"per", "in", "on", "demand", "list", "total", "net", "excl", "vat"}
 # A price with any other word in its title, such as storage or reserved, is of something else.
-_OF_A_PRICE = {*_MONEY, *_MACHINE, *_HOUR, "spot", "preemptible", "host", "card", "gpu", "device"}
-_OF_A_PRICE |= {
-    "per",
-    "in",
-    "on",
-    "demand",
-    "list",
-    "total",
-    "net",
-    "excl",
-    "vat",
-    "instance",
-    "node",
-}
+_OF_A_PRICE = _MONEY | _MACHINE | _HOUR | _SPOT | _PART | _FILLER
 
 
 def our_name(title: str) -> str:
@@ -64,7 +54,7 @@ def field_of(title: str) -> str | None:
         return next((name for name, form in _OTHER_NAMES.items() if re.fullmatch(form, key)), None)
     if not words <= _OF_A_PRICE:
         return None
-    if words & {"spot", "preemptible"}:
+    if words & _SPOT:
         return "spot_cost_per_hour"
     if is_rent:
         return "cost_per_hour"

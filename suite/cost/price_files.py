@@ -14,8 +14,9 @@ from suite.cost.assumptions import ASSUMPTIONS, Stated
 from suite.cost.price_columns import FIELDS, FIGURES, NAMES, PRICE, columns_of, is_header, our_name
 from suite.cost.price_rows import quotes_in
 from suite.cost.prices import Quote
-from suite.cost.values import currency_in, read_figure
+from suite.cost.values import read_figure
 from suite.tables import workbook
+from suite.tables.currencies import currency_in
 from suite.tables.read import find_tables
 from suite.tables.table import MAX_CELL_CHARS, Row, Table, column_key, columns_note
 from suite.tables.text import as_typed, note_once, read_text
@@ -53,9 +54,8 @@ def _check_count(path: Path, quotes: int) -> None:
 def _from_tables(path: Path) -> list[Quote]:
     is_workbook = path.suffix.lower() in workbook.SUFFIXES
     tables: list[Table] = []
-    for name, text in (
-        workbook.read_sheets(path) if is_workbook else {path: read_text(path)}
-    ).items():
+    texts = workbook.read_sheets(path) if is_workbook else {path: read_text(path)}
+    for name, text in texts.items():
         if price_catalog.is_catalog(text):
             return price_catalog.read_catalog(name, text)
         if len(text) > MAX_FILE_MB * 2**20:
@@ -165,9 +165,8 @@ def _mapping(path: Path, node: Any, keys: Collection[str], depth: int = 0) -> di
     found = {}
     for key_node, value in node.value:
         text, where = _scalar(path, key_node), _where(path, key_node)
-        if (key := text if text == "<<" else column_key(text)) != "<<" and our_name(
-            key
-        ) not in keys:
+        key = text if text == "<<" else column_key(text)
+        if key != "<<" and our_name(key) not in keys:
             raise Refusal(f"{where}: there is no key '{key[:60]}'. {suggestion(key[:60], shown)}")
         if key in found:
             raise Refusal(f"{where}: '{key}' is given twice. Remove one.")

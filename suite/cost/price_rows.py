@@ -77,9 +77,8 @@ def _machine(row: Row, columns: dict[int, str], cells: dict[int, str]) -> dict[s
         raise row.refusal("the quote names no system, device or hw. Give one.")
     if len(counts) > 1:
         raise row.refusal("the row gives two different numbers of devices. Correct one.")
-    if (devices := min(counts, default=None)) is not None and not 1 <= devices == int(
-        devices
-    ) < 1e9:
+    devices = min(counts, default=None)
+    if devices is not None and not (1 <= devices < 1e9 and devices == int(devices)):
         raise row.refusal(f"a quote covers one whole device or more, not {devices:g}.")
     return {**names, "devices": devices and int(devices)}
 

@@ -44,6 +44,7 @@ class Quote:
 
     @property
     def citation(self) -> str:
+        """Whose price it is, with its source and date."""
         table = "default table" if self.is_default else "your quote"
         return f"{table}: {self.source}, {self.date or 'undated'}"
 
@@ -155,6 +156,8 @@ def _plain_words(name: str) -> frozenset[str]:
 
 @dataclass(frozen=True)
 class CostRange:
+    """The least and the most that a planned run would be billed, and the quotes behind them."""
+
     low: float
     high: float
     source: str

@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from suite.core.errors import Refusal
 from suite.core.money import USD
@@ -13,8 +14,9 @@ from suite.cost.exchange import Exchange, exchange_of
 from suite.cost.price_files import read_price_file
 from suite.cost.prices import AMOUNTS, Edition, Prices, Quote
 from suite.cost.terms import Terms
-from suite.cost.values import currency_in, read_figure
+from suite.cost.values import read_figure
 from suite.hardware.catalog import entries
+from suite.tables.currencies import currency_in
 
 
 def load_prices(
@@ -83,11 +85,11 @@ def _amounts(quote: Quote) -> dict[str, float]:
 def _converted(quote: Quote, exchange: Exchange) -> Quote:
     if quote.currency == exchange.currency or not (amounts := _amounts(quote)):
         return quote
-    changes: dict[str, object] = {
+    changes: dict[str, Any] = {
         name: exchange.convert(amount, quote.currency) for name, amount in amounts.items()
     }
     source = f"{quote.source}, converted from {quote.currency}"
-    return replace(quote, **changes, currency=exchange.currency, source=source)  # type: ignore[arg-type]
+    return replace(quote, **changes, currency=exchange.currency, source=source)
 
 
 def _editions() -> tuple[Edition, ...]:

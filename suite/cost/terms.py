@@ -17,6 +17,9 @@ from suite.cost.prices import Prices, Quote
 
 _OF_ONE_MACHINE = ("machine_cost", "card_cost", "busy_kw", "idle_kw", "cost_per_hour")
 _QUOTED = ("machine_cost", "card_cost", "host_cost", "busy_kw", "idle_kw", "host_kw")
+_PARTS = ("card_cost", "host_cost")
+_PURCHASE = ("machine_cost", "card_cost")
+NEEDED_TO_RUN = ("busy_kw", "cost_per_kwh")
 _FROM_FILE = "your price file"
 DEFAULT = "default"
 
@@ -50,7 +53,7 @@ class Terms:
     def describe_a_machine(self) -> bool:
         """Whether a case can be judged without any run."""
         given = {*self.flags, *self.prices.assumptions}
-        return {"cost_per_hour", "busy_kw"} <= given and bool({"machine_cost", "card_cost"} & given)
+        return {"cost_per_hour", "busy_kw"} <= given and not given.isdisjoint(_PURCHASE)
 
     def of_a_rented_machine(self) -> "Terms":
         """Without the purchase and the power that were stated for the machine to buy."""
@@ -63,11 +66,8 @@ class Terms:
         machines = {(c.first.hw, c.labels["system"], c.first.devices) for c in cells if c.ranked}
         for name in _OF_ONE_MACHINE:
             if len(machines) > 1 and (name in self.flags or name in self.prices.assumptions):
-                given = (
-                    ASSUMPTIONS[name].flag
-                    if name in self.flags
-                    else f"The assumption {public_name(name, self.currency)}"
-                )
+                in_file = f"The assumption {public_name(name, self.currency)}"
+                given = ASSUMPTIONS[name].flag if name in self.flags else in_file
                 raise Refusal(
                     f"{given} describes one machine, and the runs come from {len(machines)}. Choose "
                     "one with a filter such as hw=a100, or give each a quote in a --prices file."
@@ -100,9 +100,9 @@ class Terms:
             self._stated(self.flags),
         ):
             if "machine_cost" in layer:
-                layer = {n: s for n, s in layer.items() if n not in ("card_cost", "host_cost")}
-                found = {n: s for n, s in found.items() if n not in ("card_cost", "host_cost")}
-            elif layer.keys() & {"card_cost", "host_cost"}:
+                layer = {n: s for n, s in layer.items() if n not in _PARTS}
+                found = {n: s for n, s in found.items() if n not in _PARTS}
+            elif layer.keys() & _PARTS:
                 found.pop("machine_cost", None)
             found |= layer
         if result and result.hw == "cpu" and "machine_cost" not in found and "host_cost" in found:
@@ -128,21 +128,29 @@ class Terms:
             return found
         for name in _QUOTED:
             # A quote's cards, host and whole price compete as one: the closest quote sets them.
-            rivals = (
-                ("machine_cost", "card_cost") if name in ("machine_cost", "card_cost") else (name,)
-            )
+            rivals = _PURCHASE if name in _PURCHASE else (name,)
             offers = [
-                Setting(
-                    getattr(quote, name) * _scale(name, quote, result),
-                    quote.citation,
-                    is_guess=is_default,
-                )
+                Setting(value * _scale(name, quote, result), quote.citation, is_guess=is_default)
                 for quote in self.prices.best(result, *rivals)
-                if quote.is_default == is_default and getattr(quote, name) is not None
+                if quote.is_default == is_default and (value := getattr(quote, name)) is not None
             ]
             if offers:
                 found[name] = min(offers, key=lambda offer: offer.value)
         return found
+
+
+def values_of(settings: Settings, devices: int) -> dict[str, float]:
+    """The plain values. Where the cards and the host both have a price, so has the machine."""
+    values = {name: setting.value for name, setting in settings.items()}
+    if "card_cost" in values and "host_cost" in values:
+        values["machine_cost"] = values["card_cost"] * devices + values["host_cost"]
+    return values
+
+
+def needed_to_buy(values: dict[str, float]) -> list[str]:
+    """The figures that buying needs. With one of a card's and a host's price, it needs the other."""
+    parts = [name for name in _PARTS if name not in values]
+    return [*(parts if len(parts) == 1 else ["machine_cost"]), *NEEDED_TO_RUN]
 
 
 def with_rent(settings: Settings, price: HourlyPrice | None) -> Settings:

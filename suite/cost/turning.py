@@ -50,10 +50,8 @@ def turns_on_idle_power(scenario: Scenario, cheapest: Cheapest) -> Iterator[Mach
     now = _choice(cheapest(scenario))
     for machine, values in scenario.items():
         if "idle_kw" in machine.settings and machine.settings["idle_kw"].is_guess:
-            ends = (
-                {**scenario, machine: values | {"idle_kw": kw}} for kw in (0, values["busy_kw"])
-            )
-            if any(_choice(cheapest(end)) != now for end in ends):
+            ends = (values | {"idle_kw": kw} for kw in (0, values["busy_kw"]))
+            if any(_choice(cheapest({**scenario, machine: end})) != now for end in ends):
                 yield machine
 
 

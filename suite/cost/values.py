@@ -6,13 +6,11 @@ from functools import lru_cache
 from suite.core.errors import Refusal
 from suite.core.money import USD
 from suite.cost.assumptions import ASSUMPTIONS, checked
-from suite.tables.currencies import currency_in, split_currency
+from suite.tables.currencies import split_currency
 from suite.tables.durations import parse_duration
 from suite.tables.moments import possible_days
 from suite.tables.numbers import NUMERAL, parse_number
 from suite.tables.units import units_in, without_remarks
-
-__all__ = ["currency_in", "read_date", "read_figure"]
 
 # The words that may stand beside a number of each unit, with how many of each make one.
 _WORDS = {
