@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from suite.core.errors import Refusal
+from suite.core.markdown import bullets, escaped
 from suite.core.result import Result
 from suite.core.text import note
 from suite.cost.pricing import load_prices, price_files
@@ -14,7 +15,7 @@ from suite.cost.study import study_of
 from suite.cost.terms import Terms
 from suite.report.curves import quality_curves
 from suite.report.formats import Report
-from suite.report.render.markdown import bullets, escaped, table_paragraphs
+from suite.report.render.markdown import table_paragraphs
 from suite.report.tables.comparison import comparison_tables
 from suite.store.machines import with_machines
 from suite.store.schema import MAX_VALUE_CHARS
@@ -37,9 +38,8 @@ def attach_report(store: "Store", sweep_id: str, results: Sequence[Result]) -> N
         study = study_of(results, Terms())
     curves = quality_curves(store, study.comparison.cells)
     quotes = [word for file in price_files() for word in ("--prices", file.name)]
-    report = Report(
-        study, curves, shlex.join(["suite", "report", trials_filter(sweep_id, results), *quotes])
-    )
+    command = shlex.join(["suite", "report", trials_filter(sweep_id, results), *quotes])
+    report = Report(study, curves, command)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         report.write(folder / "report.html", "html")

@@ -3,59 +3,48 @@
 from suite.core.money import in_currency, public_name
 from suite.cost.decision import Decision
 from suite.cost.options import Option
+from suite.cost.plans import Part
 from suite.cost.turning import WORK
 from suite.report.names import Names
 from suite.report.records import Record, estimate_fields
 from suite.report.verdict import cost_sentence, option_name
 
 
-def option_records(decision: Decision, names: Names) -> list[Record]:
-    """One for each way to get the work done, in the order of the table."""
+def _option_record(option: Option, rank: int, decision: Decision, names: Names) -> Record:
     currency = decision.exchange.currency
-    return [
-        in_currency(
-            {
-                "option": option_name(option, names),
-                "rank": rank if option.is_ranked else None,
-                "is_choice": option is decision.choice,
-                "machines": sum(option.outcome.counts),
-                "currency": currency,
-                **estimate_fields("lifetime_cost", option.cost),
-                **estimate_fields("energy_kwh", option.energy_kwh),
-                "energy_label": option.energy_label,
-                **estimate_fields("co2_kg", option.co2_kg),
-                **estimate_fields("job_s", option.job_s),
-                "is_late": option.is_late,
-                "guessed": [public_name(name, currency) for name in option.guessed],
-                "parts": _parts(option, currency),
-            },
-            currency,
-        )
-        for rank, option in enumerate(decision.options, 1)
-    ]
+    record = {
+        "option": option_name(option, names),
+        "rank": rank if option.is_ranked else None,
+        "is_choice": option is decision.choice,
+        "machines": sum(option.outcome.counts),
+        "currency": currency,
+        **estimate_fields("lifetime_cost", option.cost),
+        **estimate_fields("energy_kwh", option.energy_kwh),
+        "energy_label": option.energy_label,
+        **estimate_fields("co2_kg", option.co2_kg),
+        **estimate_fields("job_s", option.job_s),
+        "is_late": option.is_late,
+        "guessed": [public_name(name, currency) for name in option.guessed],
+        "parts": [in_currency(_part_record(part), currency) for part in option.outcome.parts],
+    }
+    return in_currency(record, currency)
 
 
-def _parts(option: Option, currency: str) -> list[Record]:
-    return [
-        in_currency(
-            {
-                "way": part.way,
-                **{n: part.machine.cells[0].labels[n] for n in ("hw", "system", "devices")},
-                "count": part.count,
-                "busy_hours_per_year": part.hours,
-                "purchase_cost": part.purchase,
-                "running_cost": part.running,
-                "resale_cost": part.resale,
-            },
-            currency,
-        )
-        for part in option.outcome.parts
-    ]
+def _part_record(part: Part) -> Record:
+    return {
+        "way": part.way,
+        **{name: part.machine.cells[0].labels[name] for name in ("hw", "system", "devices")},
+        "count": part.count,
+        "busy_hours_per_year": part.hours,
+        "purchase_cost": part.purchase,
+        "running_cost": part.running,
+        "resale_cost": part.resale,
+    }
 
 
 def decision_json(decision: Decision, names: Names) -> Record:
     """The answer, the work, every option, and what would turn the choice."""
-    currency = decision.exchange.currency
+    currency, ranks = decision.exchange.currency, enumerate(decision.options, 1)
     return {
         "answer": decision.answer.value,
         "summary": cost_sentence(decision, names),
@@ -67,7 +56,7 @@ def decision_json(decision: Decision, names: Names) -> Record:
             {"model": load.model, "amount": load.amount, "unit": load.unit}
             for load in decision.loads
         ],
-        "options": option_records(decision, names),
+        "options": [_option_record(option, rank, decision, names) for rank, option in ranks],
         "missing": [
             {
                 "way": way,

@@ -45,12 +45,9 @@ class Remarks:
 
     lines: tuple[str, ...]
 
-    def __bool__(self) -> bool:
-        return bool(self.lines)
-
 
 def remarks_of(*lines: object) -> Remarks:
-    """Of those that are not empty."""
+    """Remarks of the lines that are not empty, each once."""
     return Remarks(tuple(dict.fromkeys(str(line) for line in lines if line)))
 
 

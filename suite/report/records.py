@@ -8,8 +8,8 @@ from suite.analysis.axes import LABELS, MACHINE
 from suite.analysis.cells import Cell
 from suite.analysis.compare import Comparison, contender_labels
 from suite.analysis.contrast import COMPARED, MEASURES
-from suite.analysis.crossing import Duel, Point
-from suite.analysis.regression import Check
+from suite.analysis.crossing import Duel, Lead, Point
+from suite.analysis.regression import CellCheck, Check
 from suite.analysis.scaling import Series
 from suite.analysis.score import Scoreboard
 from suite.analysis.statistics import Estimate
@@ -130,17 +130,15 @@ def score_records(board: Scoreboard | None, by: str) -> list[Record]:
 
 
 def _point_fields(point: Point, measure: str) -> Record:
-    lead = point.lead(measure)
+    lead = point.lead(measure) or Lead(None, None)
     return {
         "model": point.rival.model,
         "batch_size": point.rival.labels["batch_size"],
         "size": point.size,
         "metric": public_name(point.row.metric(measure), point.rival.currency),
-        **estimate_fields("advantage", lead.advantage if lead else None),
-        "leader": {point.rival: "rival", point.baseline: "baseline"}[lead.leader]
-        if lead and lead.leader
-        else None,
-        "doubt": lead and lead.doubt,
+        **estimate_fields("advantage", lead.advantage),
+        "leader": lead.leader and ("rival" if lead.leader is point.rival else "baseline"),
+        "doubt": lead.doubt,
         "energy_label": point.energy_label if measure == "energy" else None,
         "warnings": point.warnings,
         "run_ids": _run_ids(point.rival) + _run_ids(point.baseline),
@@ -205,24 +203,23 @@ def scaling_records(all_series: Sequence[Series]) -> list[Record]:
 
 def check_records(check: Check) -> list[Record]:
     """One for each cell checked, and for each of the reference's that was not run."""
-    records = []
-    for finding in check.findings:
-        candidate, reference, metric = finding.candidate, finding.reference, finding.metric or ""
-        records.append(
-            {
-                **cell_fields(candidate or reference),
-                **({} if candidate else {"runs": 0, "run_ids": [], "excluded": []}),
-                "outcome": finding.outcome,
-                "cause": finding.cause,
-                "metric": finding.metric,
-                **estimate_fields("now", candidate.figures.get(metric) if candidate else None),
-                **estimate_fields("reference", reference.figures.get(metric)),
-                **estimate_fields("speedup", finding.speedup),
-                "reference_system": reference.labels["system"],
-                "reference_run_ids": _run_ids(reference),
-            }
-        )
-    return records
+    return [_check_record(finding) for finding in check.findings]
+
+
+def _check_record(finding: CellCheck) -> Record:
+    candidate, reference, metric = finding.candidate, finding.reference, finding.metric or ""
+    return {
+        **cell_fields(candidate or reference),
+        **({} if candidate else {"runs": 0, "run_ids": [], "excluded": []}),
+        "outcome": finding.outcome,
+        "cause": finding.cause,
+        "metric": finding.metric,
+        **estimate_fields("now", candidate.figures.get(metric) if candidate else None),
+        **estimate_fields("reference", reference.figures.get(metric)),
+        **estimate_fields("speedup", finding.speedup),
+        "reference_system": reference.labels["system"],
+        "reference_run_ids": _run_ids(reference),
+    }
 
 
 def cost_record(cost: Cost) -> Record:
@@ -265,16 +262,21 @@ def _assumptions(cost: Cost) -> Record | None:
     } or None
 
 
-def _estimate_json(estimate: Estimate | None) -> Record | None:
-    low, high = (estimate and estimate.interval) or (None, None)
-    return (
-        {"value": estimate.value, "low": low, "high": high, "n": estimate.n} if estimate else None
-    )
+def _estimate_json(estimate: Estimate) -> Record:
+    low, high = estimate.interval or (None, None)
+    return {"value": estimate.value, "low": low, "high": high, "n": estimate.n}
+
+
+def _bill_json(bill: Bill | None, currency: str) -> Record | None:
+    if bill is None:
+        return None
+    figures = {name: each and _estimate_json(each) for name, each in vars(bill).items()}
+    return in_currency(figures, currency)
 
 
 def cost_json(cost: Cost) -> Record:
     """Nested, as `suite cost --json` and the report give it."""
-    cell, choice, bills = cost.cell, cost.choice, {work: getattr(cost, work) for work in _WORKS}
+    cell, choice = cost.cell, cost.choice
     keys = ("cheaper", "break_even_utilisation", "payback_month")
     return {
         "labels": cell and dict(cell.labels),
@@ -286,13 +288,7 @@ def cost_json(cost: Cost) -> Record:
         "notes": cell and cell_notes(cell),
         "currency": cost.currency,
         "price": cost.hourly and in_currency(asdict(cost.hourly), cost.currency),
-        **{
-            work: bill
-            and in_currency(
-                {n: _estimate_json(each) for n, each in vars(bill).items()}, cost.currency
-            )
-            for work, bill in bills.items()
-        },
+        **{work: _bill_json(getattr(cost, work), cost.currency) for work in _WORKS},
         "buy_or_rent": choice
         and {
             "summary": verdict_sentence(cost),

@@ -49,12 +49,10 @@ def document_of(whole: Study, curves: QualityCurves, command: str) -> Document:
         "More to know": [Bullets(to_know[_MOST_TO_KNOW:])],
         **_body(study, names, figures, ratios if spending else None),
     }
-    sections = [Section(title, kept) for title, blocks in body.items() if (kept := shown(blocks))]
-    appendices = [(title, shown(blocks)) for title, blocks in _appendix(study, names).items()]
-    for letter, (title, kept) in zip(
-        ascii_uppercase, (a for a in appendices if a[1]), strict=False
-    ):
-        sections.append(Section(f"Appendix {letter}: {title}", kept))
+    sections = _sections(body)
+    appendices = _sections(_appendix(study, names, table))
+    for letter, each in zip(ascii_uppercase, appendices, strict=False):
+        sections.append(Section(f"Appendix {letter}: {each.title}", each.blocks))
     axis = label_words(study.comparison.by)
     return Document(
         "Training hardware report" if study.is_about_machines else f"Training report by {axis}",
@@ -69,6 +67,10 @@ def document_of(whole: Study, curves: QualityCurves, command: str) -> Document:
     )
 
 
+def _sections(parts: Parts) -> list[Section]:
+    return [Section(title, kept) for title, blocks in parts.items() if (kept := shown(blocks))]
+
+
 def _front_table(study: Study, names: Names) -> Table | None:
     decision, lead = study.decision, study.recommendation.leads.get("time")
     if study.is_decided_by_cost and decision.options:
@@ -80,8 +82,7 @@ def _front_table(study: Study, names: Names) -> Table | None:
 def _body(study: Study, names: Names, figures: Figures, ratios: Figure | None) -> Parts:
     views = comparison.views_of(study.comparison, study.scoreboards)
     tables = comparison.Tables(study.comparison, names)
-    priced = [cost for cost in study.costs if cost.choice and cost.cell]
-    measured = [cost for cost in priced if cost.cell and not cost.cell.is_published]
+    measured = [c for c in study.costs if c.choice and c.cell and not c.cell.is_published]
     machines = grouped(measured, lambda cost: cost.cell and names.machine(cost.cell))
     crossed = [duel for duel in study.duels if any(map(duel.crossings, MEASURES))]
     hidden = (
@@ -112,15 +113,13 @@ def _body(study: Study, names: Names, figures: Figures, ratios: Figure | None) -
     }
 
 
-def _appendix(study: Study, names: Names) -> Parts:
-    decision, front = study.decision, _front_table(study, names)
+def _appendix(study: Study, names: Names, front: Table | None) -> Parts:
+    decision = study.decision
     is_on_front = study.is_decided_by_cost and front and len(front.rows) == len(decision.options)
-    has_options = study.is_about_machines and not is_on_front
+    options = decision.options if study.is_about_machines and not is_on_front else []
     has_money = any(costs.has_money(c) for c in study.costs if c.cell and not c.cell.is_published)
     return {
-        "Every option": [
-            options_table("", decision, decision.options if has_options else [], names)
-        ],
+        "Every option": [options_table("", decision, options, names)],
         "Method and assumptions": [
             _METHOD,
             assumptions_table(study.costs, decision, names) if has_money else None,

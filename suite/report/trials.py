@@ -74,40 +74,29 @@ def _rate(result: Result, prefix: str = "") -> str:
 def _quality_lines(result: Result) -> list[tuple[str, str]]:
     metrics, metric = result.metrics, Metric.of(result.observed)
     if "quality" not in metrics:
-        why = (
-            "synthetic data has no quality"
-            if result.feed == "synthetic"
-            else "no quality was reported"
-            if result.feed is None
-            else "there was no evaluation"
-        )
+        causes = {"synthetic": "synthetic data has no quality", None: "no quality was reported"}
+        why = causes.get(result.feed, "there was no evaluation")
         return [("Time-to-accuracy", f"not measured: {why}")]
-    count, before = metrics.get("eval_samples"), metrics.get("untrained_quality")
-    lines = [
-        (
-            "Quality",
-            metric.text(metrics["quality"], 2)
-            + (f" on {count:,.0f} evaluation samples" if count else "")
-            + ("" if before is None else f", from {metric.value_text(before)} before training")
-            + "".join(
-                f"; {name} {number(metrics[name], 4)}"
-                for name in result.observed.get("other_qualities", [])
-                if name in metrics
-            ),
-        )
-    ]
+    text = metric.text(metrics["quality"], 2)
+    if count := metrics.get("eval_samples"):
+        text += f" on {count:,.0f} evaluation samples"
+    if (before := metrics.get("untrained_quality")) is not None:
+        text += f", from {metric.value_text(before)} before training"
+    others = (name for name in result.observed.get("other_qualities", []) if name in metrics)
+    text += "".join(f"; {name} {number(metrics[name], 4)}" for name in others)
+    return [("Time-to-accuracy", _time_to_accuracy(result, metric)), ("Quality", text)]
+
+
+def _time_to_accuracy(result: Result, metric: Metric) -> str:
     if result.target is None:
-        return [
-            ("Time-to-accuracy", "not measured: no target is set; add one with target="),
-            *lines,
-        ]
+        return "not measured: no target is set; add one with target="
     goal = f"{metric.value_text(result.target)} ({result.target_kind} target)"
-    if "time_to_accuracy_s" not in metrics:
-        return [("Time-to-accuracy", f"did not reach {goal}"), *lines]
-    text = f"{duration(metrics['time_to_accuracy_s'])} to {goal}"
-    if training_s := metrics.get("train_time_to_accuracy_s"):
+    if "time_to_accuracy_s" not in result.metrics:
+        return f"did not reach {goal}"
+    text = f"{duration(result.metrics['time_to_accuracy_s'])} to {goal}"
+    if training_s := result.metrics.get("train_time_to_accuracy_s"):
         text += f"; {duration(training_s)} without evaluation"
-    return [("Time-to-accuracy", text), *lines]
+    return text
 
 
 def _energy_lines(result: Result) -> list[tuple[str, str]]:

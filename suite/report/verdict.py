@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 from suite.analysis.axes import grouped
 from suite.core.money import money_text, public_name
-from suite.core.units import duration, number, percent
+from suite.core.units import duration, percent
 from suite.cost.assumptions import ASSUMPTIONS
 from suite.cost.decision import Answer, Decision
 from suite.cost.machines import BUY, KEEP, RENT, Machine
 from suite.cost.options import Option
 from suite.cost.turning import WORK, Turn
 from suite.report.names import Names
-from suite.report.wording import capitalised, listed, value_text, with_warnings
+from suite.report.wording import capitalised, listed, short_number, value_text, with_warnings
 
 _DOING = {BUY: "buying", RENT: "renting", KEEP: "keeping"}
 _LARGE = ((1e12, "trillion"), (1e9, "billion"), (1e6, "million"))
@@ -165,5 +165,4 @@ def _share(share: float) -> str:
 
 def _count(amount: float) -> str:
     size, word = next(((size, word) for size, word in _LARGE if amount >= size), (1, ""))
-    digits = number(amount / size)
-    return f"{digits.rstrip('0').rstrip('.') if '.' in digits else digits} {word}".strip()
+    return f"{short_number(amount / size)} {word}".strip()

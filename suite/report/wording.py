@@ -15,6 +15,7 @@ from suite.cost.assumptions import ASSUMPTIONS
 from suite.report.document import Quantity, Remarks, Row, remarks_of
 
 INTERVALS = "In brackets: 95% intervals over separate trials. Without one, the spread is unknown."
+_MOST_LISTED = 5
 _OF_ENERGY = ("energy_", "wall_log_")
 _HEADLINE = (
     *("model", "dataset", "protocol", "hw", "devices", "framework", "precision", "batch_size"),
@@ -72,6 +73,12 @@ def speed_columns(cell: Cell) -> Row:
     }
 
 
+def short_number(value: float) -> str:
+    """Three significant digits, without zeros at the end of the decimals."""
+    digits = number(value)
+    return digits.rstrip("0").rstrip(".") if "." in digits else digits
+
+
 def value_text(name: str, value: float, currency: str = USD) -> str:
     """An assumption's value, in its unit."""
     unit = ASSUMPTIONS[name].unit
@@ -81,7 +88,7 @@ def value_text(name: str, value: float, currency: str = USD) -> str:
         return duration(value)
     if unit == "share":
         return percent(value).replace(".0%", "%")
-    digits = number(value).rstrip("0").rstrip(".") if "." in number(value) else number(value)
+    digits = short_number(value)
     if unit == "years" and digits == "1":
         return "1 year"
     return f"{digits}x" if unit == "x" else f"{digits} {unit}".strip()
@@ -106,7 +113,7 @@ def facts(cell: Cell) -> list[str]:
 
 
 def sentences(codes: Iterable[str], *, of_energy: bool = False) -> list[str]:
-    """Those about energy, or the others: neither kind bears on the other's figures."""
+    """The sentences of these warnings: those about energy if `of_energy`, or else the others."""
     kept = (code for code in codes if code.startswith(_OF_ENERGY) == of_energy)
     return [warning_kind(code).sentence for code in kept]
 
@@ -154,10 +161,10 @@ def joined(*parts: object) -> str:
     return "; ".join(str(part) for part in parts if part)
 
 
-def listed(words: list[str], most: int = 5, word: str = "and") -> str:
+def listed(words: list[str], word: str = "and") -> str:
     """As in 'a, b and c'."""
-    if len(words) > most:
-        words = [*words[: most - 1], f"{len(words) - most + 1} more"]
+    if len(words) > _MOST_LISTED:
+        words = [*words[: _MOST_LISTED - 1], f"{len(words) - _MOST_LISTED + 1} more"]
     return f" {word} ".join(filter(None, (", ".join(words[:-1]), words[-1])))
 
 

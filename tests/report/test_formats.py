@@ -9,13 +9,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from suite.core.markdown import escaped
 from suite.core.result import Caveat
 from suite.cost.pricing import load_prices
 from suite.cost.study import study_of
 from suite.cost.terms import Terms
 from suite.report.attach import attach_report, trials_filter
 from suite.report.formats import Report
-from suite.report.render.markdown import escaped
 from suite.report.tables.reference import clock_time
 from suite.store.filters import parse_filters
 from suite.store.schema import DESCRIPTION_TAG, MAX_VALUE_CHARS

@@ -18,7 +18,5 @@ def render(report: Report, _path: Path | None) -> str:
         trim_blocks=True,
         undefined=jinja2.StrictUndefined,
     )
-    return environment.get_template("report.html").render(
-        document=report.document,
-        svg=lambda figure, is_narrow: report.painter.svg(figure, is_narrow=is_narrow),
-    )
+    template = environment.get_template("report.html")
+    return template.render(document=report.document, svg=report.painter.svg)

@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from urllib.parse import quote
 
-from suite.core.markdown import bullets as bullets
-from suite.core.markdown import escaped as escaped
+from suite.core.markdown import bullets, escaped
 from suite.core.text import printable
 from suite.report.document import Block, Bullets, Figure, Table
 from suite.report.formats import Report
@@ -41,11 +40,10 @@ def _paragraphs(blocks: Iterable[Block], picture_folder: str | None) -> Iterator
             yield bullets(block.lines)
         else:
             yield block.title and f"### {escaped(block.title)}"
-            yield from (
-                table_paragraphs(block)
-                if isinstance(block, Table)
-                else _figure(block, picture_folder)
-            )
+            if isinstance(block, Table):
+                yield from table_paragraphs(block)
+            else:
+                yield from _figure(block, picture_folder)
 
 
 def table_paragraphs(table: Table) -> list[str]:

@@ -60,10 +60,8 @@ def _add_row(sheet: Any, values: Iterable[object], *, is_bold: bool = False) -> 
             cell.data_type, cell.quotePrefix = "s", True  # text now, and still after an edit
         else:
             cell.value = value
-            if isinstance(value, float):
-                cell.number_format = (
-                    "#,##0" if value >= 100 else "0.00" if value >= 1 else "General"
-                )
+            if isinstance(value, float) and value >= 1:
+                cell.number_format = "#,##0" if value >= 100 else "0.00"
         cell.font, cell.alignment = Font(bold=is_bold), Alignment(vertical="top", wrap_text=True)
         cells.append(cell)
     sheet.append(cells)

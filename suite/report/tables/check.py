@@ -12,17 +12,13 @@ def check_blocks(check: Check) -> list[Block]:
     references = [finding.reference for finding in check.findings]
     cells = [cell for f in check.findings for cell in (f.candidate, f.reference) if cell]
     labels = wording.telling_labels(references, ["model", "hw"])
-    rows = [wording.label_columns(f.reference, labels) | _columns(f) for f in check.findings]
-    causes = [
-        (
-            " ".join(
-                map(str, filter(None, wording.label_columns(finding.reference, labels).values()))
-            ),
-            wording.plain(finding.cause),
-        )
-        for finding in check.findings
-        if finding.cause
-    ]
+    rows, causes = [], []
+    for finding in check.findings:
+        named = wording.label_columns(finding.reference, labels)
+        rows.append(named | _columns(finding))
+        if finding.cause:
+            name = " ".join(str(value) for value in named.values() if value)
+            causes.append((name, wording.plain(finding.cause)))
     return [
         Table("", rows, [wording.INTERVALS], [wording.shared_labels(references, labels)]),
         *run_notes(cells),

@@ -63,10 +63,10 @@ class Tables:
             title = "Published by others"
         elif view == "best":
             title = "Each machine's best (settings may differ)"
+        elif any(row.differences for _, row in rows):
+            title = "Every configuration"
         else:
-            title = (
-                "Every configuration" if any(r.differences for _, r in rows) else "Equal settings"
-            )
+            title = "Equal settings"
         axis, baseline = label_words(self.comparison.by), self.names.baseline(self.comparison)
         note = f"{wording.INTERVALS} Each ratio is over the baseline above it."
         return Table(
@@ -138,9 +138,8 @@ def _speed(row: Contrast, group: Group, names: Names) -> Row:
     elif verdict == "baseline" and not (cell.speed and cell.speed.interval):
         verdict += ", spread unknown"
     if cell is group.winner:
-        doubts = wording.warning_clauses(
-            [r.cell for r in group.rows if group.is_fair(r)], names.entry
-        )
+        rivals = [each.cell for each in group.rows if group.is_fair(each)]
+        doubts = wording.warning_clauses(rivals, names.entry)
         winner = "clear winner" + f", but {'; '.join(doubts)}" * bool(doubts)
     is_far = row.speedup and row.involves_published
     others = (n for n in COMPARED if FIGURES[n].topic == SPEED and n not in (*_RATES, *TIMES))

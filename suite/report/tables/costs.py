@@ -21,6 +21,7 @@ from suite.report.tables.options import options_table
 from suite.report.verdict import cost_explanation, cost_findings, cost_sentence
 from suite.report.wording import value_text
 
+_KINDS = ("finished training", "million tokens", "million samples")  # of work that is billed
 _BILL_NOTE = (
     "In brackets: 95% intervals. Start-up and compilation are not billed here. Owned is at the "
     "assumed utilisation. An indicative figure rests on a default price or an assumed power. Stated "
@@ -122,7 +123,7 @@ def cell_notes(cell: Cell) -> str:
 
 
 def cost_remarks(cell: Cell) -> Remarks:
-    """The same, in words."""
+    """All that qualifies a cell's figures, for people: each warning is a sentence."""
     if cell.failure:
         return remarks_of(wording.plain(cell.failure))
     return remarks_of(*_qualifications(cell), *wording.remarks(cell).lines)
@@ -131,27 +132,20 @@ def cost_remarks(cell: Cell) -> Remarks:
 def _bill(bill: Bill | None, cost: Cost) -> Row:
     if bill is None:
         return dict.fromkeys(("time", "energy", "rented", "owned"))
-    rent_is_guess = bool(cost.hourly and cost.hourly.is_default)
-    own_is_guess = bool(cost.choice and cost.choice.is_indicative)
+    money = wording.money(cost.currency)
+    of_rent = "indicative" if cost.hourly and cost.hourly.is_default else ""
+    of_owning = "indicative" if cost.choice and cost.choice.is_indicative else ""
     return {
         "time": wording.quantity(bill.time_s, duration),
         "energy": wording.quantity(bill.energy_kwh, energy, cost.energy_label or ""),
-        "rented": wording.quantity(
-            bill.rent_cost, wording.money(cost.currency), "indicative" * rent_is_guess
-        ),
-        "owned": wording.quantity(
-            bill.own_cost, wording.money(cost.currency), "indicative" * own_is_guess
-        ),
+        "rented": wording.quantity(bill.rent_cost, money, of_rent),
+        "owned": wording.quantity(bill.own_cost, money, of_owning),
     }
 
 
 def bill_tables(costs: Sequence[Cost], names: Names) -> list[Table]:
     """Per finished training; per million tokens or samples where no target was trained for."""
-    rows: dict[str, list[Row]] = {
-        "finished training": [],
-        "million tokens": [],
-        "million samples": [],
-    }
+    rows: dict[str, list[Row]] = {kind: [] for kind in _KINDS}
     kinds = {cost: _kind(cost) for cost in costs if cost.cell and cost.cell.ranked}
     usual = next((kind for kind in rows if kind in kinds.values()), "million samples")
     for cost in costs:
@@ -164,7 +158,7 @@ def bill_tables(costs: Sequence[Cost], names: Names) -> list[Table]:
                     **names.columns(cell),
                     "runs": None if cell.is_published else len(cell.ranked),
                     "rent an hour": rent or "no price",
-                    **_bill(bills[list(rows).index(kind)], cost),
+                    **_bill(bills[_KINDS.index(kind)], cost),
                     "notes": cost_remarks(cell),
                 }
             )
@@ -183,17 +177,11 @@ def _kind(cost: Cost) -> str:
 
 
 def _projection(costs: Sequence[Cost], names: Names, job: Job) -> Table:
-    rows = [
-        names.columns(cell)
-        | _bill(cost.projection, cost)
-        | {
-            "notes": cost_remarks(cell)
-            if cost.projection or cell.failure
-            else remarks_of(f"no rate in {job.unit}")
-        }
-        for cost in costs
-        if (cell := cost.cell)
-    ]
+    rows, no_rate = [], remarks_of(f"no rate in {job.unit}")
+    for cost in costs:
+        if cell := cost.cell:
+            notes = cost_remarks(cell) if cost.projection or cell.failure else no_rate
+            rows.append(names.columns(cell) | _bill(cost.projection, cost) | {"notes": notes})
     note = (
         "A projection, not a measurement: it holds the steady rate for the whole job, and leaves "
         "out evaluation, checkpoints and restarts."
@@ -207,12 +195,11 @@ def break_even_table(costs: Sequence[Cost], names: Names, rented: str | None = N
     for cost in costs:
         if (cell := cost.cell) and cost.choice and (verdict := cost.choice.verdict):
             share, month = verdict.break_even_utilisation, verdict.payback_month
+            even = "never" if share is None else f"{value_text('utilisation', share)} utilisation"
             rows.append(
                 {
                     **names.columns(cell),
-                    "breaks even at": "never"
-                    if share is None
-                    else f"{value_text('utilisation', share)} utilisation",
+                    "breaks even at": even,
                     "pays back in": f"month {month}" if month else "never",
                     "a busy hour, owned": money_text(verdict.own_cost_per_busy_hour, cost.currency),
                     "the same, rented": money_text(verdict.rent_cost_per_busy_hour, cost.currency),
@@ -226,11 +213,9 @@ def break_even_table(costs: Sequence[Cost], names: Names, rented: str | None = N
 def _one_choice(cost: Cost) -> list[Block]:
     if not (cost.choice and (verdict := cost.choice.verdict)):
         return [verdict_sentence(cost)]
+    money = wording.money(cost.currency)
     sides = [
-        (
-            side,
-            f"{money_text(hour, cost.currency)} for a busy hour's work, {money_text(life, cost.currency)} over the lifetime",
-        )
+        (side, f"{money(hour)} for a busy hour's work, {money(life)} over the lifetime")
         for side, hour, life in (
             ("Owned", verdict.own_cost_per_busy_hour, verdict.own_lifetime_cost),
             ("Rented", verdict.rent_cost_per_busy_hour, verdict.rent_lifetime_cost),

@@ -33,9 +33,8 @@ def break_even_blocks(comparison: Comparison, duels: Sequence[Duel]) -> list[Blo
     """What `suite compare --break-even` shows."""
     cells = comparison.cells
     tables = duel_tables(duels, Names(cells, comparison.by))
-    return (
-        [*tables, *price_notes(cells), *run_notes(cells)] if tables else [_NONE, *run_notes(cells)]
-    )
+    blocks: list[Block] = [*tables, *price_notes(cells)] if tables else [_NONE]
+    return [*blocks, *run_notes(cells)]
 
 
 def _names(duel: Duel) -> tuple[str, str]:
@@ -107,10 +106,8 @@ def conclusion(duel: Duel, measure: str) -> str:
         )
     cells = [cell for point, _ in leads for cell in (point.rival, point.baseline)]
     is_metered = measure == "energy" and any(lead.advantage for _, lead in leads)
-    return (
-        wording.with_warnings(_conclusion(duel, measure), cells)
-        + " Energy is measured." * is_metered
-    )
+    sentence = wording.with_warnings(_conclusion(duel, measure), cells)
+    return f"{sentence} Energy is measured." if is_metered else sentence
 
 
 def _conclusion(duel: Duel, measure: str) -> str:

@@ -30,22 +30,14 @@ def run_notes(cells: Sequence[Cell], names: Names | None = None) -> list[Table]:
     cells = list(dict.fromkeys(cells))
     names = names or Names(cells)
     warnings = (warning for cell in cells for run in cell.ranked for warning in run.warnings)
-    flagged = [
-        (
-            f"{len(same)} run{'s' * (len(same) > 1)}",
-            "For example: " * (len(same) > 1) + same[0].message,
-        )
-        for same in grouped(warnings, lambda warning: warning.code)
-    ]
-    left_out = [
-        (
-            f"{each.result.run_id[:8]} {cell.model} on {names.machine(cell)}".strip(),
-            f"{_reason(each).removesuffix('.')}."
-            + f" To replace it: {each.command}" * bool(each.command),
-        )
-        for cell in cells
-        for each in cell.left_out
-    ]
+    flagged, left_out = [], []
+    for same in grouped(warnings, lambda warning: warning.code):
+        count, text = len(same), same[0].message
+        flagged.append((f"{count} runs", f"For example: {text}") if count > 1 else ("1 run", text))
+    for cell in cells:
+        for each in cell.left_out:
+            run = f"{each.result.run_id[:8]} {cell.model} on {names.machine(cell)}".strip()
+            left_out.append((run, _reason(each)))
     return [
         listing("Warnings on the runs that count", ("on", "warning"), flagged),
         listing("Not ranked", ("run", "reason"), left_out),
@@ -53,4 +45,5 @@ def run_notes(cells: Sequence[Cell], names: Names | None = None) -> list[Table]:
 
 
 def _reason(exclusion: Exclusion) -> str:
-    return exclusion.why.replace("out_of_memory", "out of memory", 1)
+    why = exclusion.why.replace("out_of_memory", "out of memory", 1).removesuffix(".")
+    return f"{why}. To replace it: {exclusion.command}" if exclusion.command else f"{why}."

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from suite.analysis.contrast import NO_CLEAR_DIFFERENCE, SPREAD_UNKNOWN
 from suite.analysis.statistics import Estimate
 from suite.core.units import duration, number
 from suite.cost.decision import Decision
@@ -12,6 +13,8 @@ from suite.report.document import Quantity, Remarks, Row, Table, remarks_of
 from suite.report.names import Names
 from suite.report.verdict import option_name
 
+# By the side of 1 on which the leader's advantage lies.
+_OF_A_RIVAL = {1: "slower", 0: NO_CLEAR_DIFFERENCE, None: SPREAD_UNKNOWN}
 _ENERGY = "Energy includes cooling, and idle time on a machine that you own."
 _IN_BRACKETS = "In brackets: 95% intervals, from the spread of the measured speeds."
 
@@ -29,16 +32,16 @@ def options_table(title: str, decision: Decision, options: Sequence[Option], nam
     if not options:
         return Table(title, [])
     money = wording.money(decision.exchange.currency)
-    is_metered = {option.energy_label for option in options if option.energy_kwh}
-    label = is_metered.pop() if len(is_metered) == 1 else None
+    labels = {option.energy_label for option in options if option.energy_kwh}
+    label = next(iter(labels)) if len(labels) == 1 else None
+    cost_heading = f"cost over {wording.value_text('years', decision.years)}"
+    energy_heading = f"energy, {label}" if label else "energy"
     rows: list[Row] = [
         {
             "option": wording.capitalised(option_name(option, names)),
             "machines": sum(option.outcome.counts),
-            f"cost over {wording.value_text('years', decision.years)}": wording.quantity(
-                option.cost, money, "indicative" * bool(option.guessed)
-            ),
-            "energy" + f", {label}" * bool(label): _rounded(
+            cost_heading: wording.quantity(option.cost, money, "indicative" * bool(option.guessed)),
+            energy_heading: _rounded(
                 option.energy_kwh, ("kWh", "MWh"), "" if label else option.energy_label
             ),
             "CO2": _rounded(option.co2_kg, ("kg", "t"), ""),
@@ -47,10 +50,8 @@ def options_table(title: str, decision: Decision, options: Sequence[Option], nam
         }
         for option in options
     ]
-    has_energy = any(option.energy_kwh for option in options)
-    return Table(
-        title, rows, [f"{_IN_BRACKETS} {_ENERGY * has_energy}".strip()], keeps_columns=True
-    )
+    note = f"{_IN_BRACKETS} {_ENERGY}" if labels else _IN_BRACKETS
+    return Table(title, rows, [note], keeps_columns=True)
 
 
 def _rounded(estimate: Estimate | None, units: tuple[str, str], remark: str) -> Quantity | None:
@@ -61,15 +62,12 @@ def _rounded(estimate: Estimate | None, units: tuple[str, str], remark: str) -> 
 
 def speed_table(lead: Lead, names: Names, most: int) -> Table:
     """The fastest contenders, each with how much longer it takes than the first."""
+    of_leader = "the fastest" if lead.is_clear else ""
     rows: list[Row] = [
         {
             "option": names.value(cell),
             "time for the same work": wording.times(margin) or "the shortest",
-            "verdict": {1: "slower", 0: "no clear difference", None: "spread unknown"}.get(
-                margin.side_of(1)
-            )
-            if margin
-            else "the fastest" * lead.is_clear,
+            "verdict": _OF_A_RIVAL.get(margin.side_of(1)) if margin else of_leader,
         }
         for cell, margin in ((lead.leader, None), *lead.margins[: most - 1])
     ]

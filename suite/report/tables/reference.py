@@ -19,6 +19,7 @@ from suite.report.tables.costs import cell_notes, cost_remarks
 
 COLUMNS = ("Framework", "Model", "Devices", "Time to Train", "Accuracy", "Throughput", "Batch Size")
 SYSTEM_COLUMNS = ("System", "Device", "Nodes", "CPU", "Memory", "OS", "Driver", "Software")
+_SETTINGS = ("hw", "precision", "dataset", "protocol", "target", "recipe")
 # These have columns of their own, some under other names.
 _PLACED = ("throughput", "cost_to_accuracy", "energy_to_accuracy_kwh", "samples_per_joule", *TIMES)
 
@@ -39,9 +40,8 @@ def _configuration(cell: Cell) -> Record:
     cpu, cores, memory_gb = (described.get(name) for name in ("cpu", "usable_cores", "memory_gb"))
     software = _pairs(described.get("libraries"), "{} {}", SUPERVISOR_LIBRARIES)
     software += _pairs({"suite": described.get("suite_version")}, "{} {}")
-    software += _pairs(
-        {labels["framework"] or "framework": observed.get("framework_version")}, "{} {}"
-    )
+    framework = labels["framework"] or "framework"
+    software += _pairs({framework: observed.get("framework_version")}, "{} {}")
     software += _pairs(observed.get("system_configuration"), "{}: {}")
     values = (
         labels["system"],
@@ -79,11 +79,8 @@ def _headline(cell: Cell) -> Record:
 
 def _details(cell: Cell, cost: Cost) -> Record:
     training = vars(cost.training) if cost.training else {}
-    return {
-        **{
-            n: cell.labels[n]
-            for n in ("hw", "precision", "dataset", "protocol", "target", "recipe")
-        },
+    record = {
+        **{name: cell.labels[name] for name in _SETTINGS},
         "source": cell.first.source,
         "origin": cell.first.origin,
         "runs": len(cell.ranked),
@@ -101,13 +98,11 @@ def _details(cell: Cell, cost: Cost) -> Record:
         "price_source": cost.hourly and cost.hourly.source,
         "run_ids": " ".join(result.run_id for result in cell.results),
         "algorithm": cell.labels["algorithm"],
-        **{
-            column: value
-            for name in COMPARED
-            if name not in _PLACED
-            for column, value in estimate_fields(name, cell.figures.get(name)).items()
-        },
     }
+    for name in COMPARED:
+        if name not in _PLACED:
+            record |= estimate_fields(name, cell.figures.get(name))
+    return record
 
 
 def reference_records(study: Study) -> list[Record]:
