@@ -154,9 +154,7 @@ class Cell:
     @property
     def throughput_unit(self) -> str:
         """Samples per second, unless a publisher counted something else."""
-        is_lambda = (self.first.recipe or "").startswith("lambda")  # its columns differ in unit
-        default = "unknown units/s" if is_lambda else "samples/s"
-        unit = str(self.first.observed.get("throughput_unit") or default)
+        unit = stated_unit(self.first)
         return "samples/s" if unit.lower().startswith(_SAMPLE_UNITS) else unit
 
     @property
@@ -196,6 +194,13 @@ class Cell:
         if self.ranked:
             return not self.is_capped
         return any(e.cause in (DOES_NOT_FIT, "diverged") and not e.is_void for e in self.left_out)
+
+
+def stated_unit(result: Result) -> str:
+    """The unit of its throughput, in its publisher's words if it has one."""
+    is_lambda = (result.recipe or "").startswith("lambda")  # its columns differ in unit
+    default = "unknown units/s" if is_lambda else "samples/s"
+    return str(result.observed.get("throughput_unit") or default)
 
 
 def _is_miss(result: Result) -> bool:

@@ -30,7 +30,8 @@ class Quantity:
             return self.remark
         ends = [self.write(end) for end in interval]
         unit = "".join(self.write(self.estimate.value).partition(" ")[1:])
-        if all(end.endswith(unit) for end in ends):
+        is_amount = any(map(str.isdigit, unit))  # in 'CHF 1.15', the unit comes first
+        if not is_amount and all(end.endswith(unit) for end in ends):
             ends = [end.removesuffix(unit) for end in ends]
         return f"({' to '.join(ends)})" + f", {self.remark}" * bool(self.remark)
 

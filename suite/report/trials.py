@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from suite.analysis.axes import grouped, text_of
+from suite.analysis.cells import stated_unit
 from suite.analysis.statistics import Estimate
 from suite.core.metrics import ENERGY, METRICS, SPEED
 from suite.core.paths import WEIGHTS_FOLDER
@@ -197,5 +198,5 @@ def _row(result: Result, extras: Sequence[str], one_method: str | None) -> Row:
 
 
 def _other_unit(result: Result) -> str:
-    unit = result.observed.get("throughput_unit") or "samples/s"
+    unit = stated_unit(result)
     return "" if unit.lower().startswith(("sample", "image")) else unit

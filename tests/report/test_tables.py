@@ -10,11 +10,13 @@ from pathlib import Path
 import pytest
 
 from suite import api
+from suite.analysis.statistics import Estimate
 from suite.core.paths import PACKAGE_DIR
 from suite.core.text import doing
 from suite.core.warnings import WARNINGS
-from suite.report.trials import summary
-from tests.compare.builders import about, fill, to_target
+from suite.report import wording
+from suite.report.trials import summary, trial_table
+from tests.compare.builders import about, fill, published, to_target
 from tests.report.made_up import QUOTES, everything, trial
 
 
@@ -88,3 +90,12 @@ def test_a_long_silence_at_a_terminal_is_broken_once(monkeypatch):
     monkeypatch.setattr("sys.stderr.isatty", lambda: True)
     with doing("Reading"):
         assert said.wait(60)
+
+
+def test_a_narrow_interval_keeps_its_digits_after_a_currency_code():
+    rent = Estimate(1.15, ends=(1.149, 1.151))
+    assert str(wording.quantity(rent, wording.money("CHF"))) == "CHF 1.15 (CHF 1.15 to CHF 1.15)"
+
+
+def test_a_rate_in_an_unknown_unit_is_not_listed_as_samples():
+    assert "unknown units/s" in trial_table(published(100, recipe="lambda"))
