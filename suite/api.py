@@ -150,6 +150,8 @@ def cost(
     """
     terms = _terms(prices, spot, currency, exchange, assumptions)
     job = amount_of({"samples": samples, "tokens": tokens}, "")
+    if rent_instead and "rented_speed" in terms.flags:
+        raise Refusal("rent_instead measures the speed that rented_speed states. Give one.")
     if terms.describe_a_machine and not (filters or store or job or rent_instead):
         costs = [stated_cost(terms)]
     else:

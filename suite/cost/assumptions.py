@@ -10,6 +10,8 @@ _MOST_MONEY = 1e12
 # A unit of these is worth about a dollar, so the same limits and placeholders make sense in them.
 NEAR_DOLLAR = (USD, "EUR", "GBP", "CHF")
 _WEAKEST_CURRENCY = 1e5  # units to the dollar
+# Queues, upkeep and failures leave no machine busy all year.
+HIGHEST_UTILISATION = 0.9
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,9 @@ ASSUMPTIONS = {
     "cost_per_kwh": Assumption("--electricity", "electricity per kWh", "money", 0, 5, 0.2),
     "upkeep_cost_per_year": Assumption("--upkeep", "upkeep per year", "money", 0, _MOST_MONEY, 0),
     "utilisation": Assumption("--utilisation", "utilisation", "share", 0.001, 1, 0.7),
-    "max_utilisation": Assumption("--max-utilisation", "highest utilisation", "share", 0.001, 1),
+    "max_utilisation": Assumption(
+        "--max-utilisation", "highest utilisation", "share", 0.001, 1, HIGHEST_UTILISATION
+    ),
     "cost_per_hour": Assumption("--rent", "rent per hour", "money", 1e-6, 1e7),
     "billing_minimum_s": Assumption("--billing-minimum", "billing minimum", "s", 0, 1e9),
     "rented_speed": Assumption("--rented-speed", "rented machine's speed", "x", 0.001, 1000, 1),
@@ -56,11 +60,15 @@ ASSUMPTIONS = {
 }
 
 
+def highest(name: str, currency: str | None) -> float:
+    """The assumption's upper limit. That of money is wider in a currency that may be weak."""
+    is_weak = ASSUMPTIONS[name].unit == "money" and currency not in NEAR_DOLLAR
+    return ASSUMPTIONS[name].high * (_WEAKEST_CURRENCY if is_weak else 1)
+
+
 def checked(name: str, value: float, where: str, currency: str | None = USD) -> float:
-    """`where` is the flag, or the file and line."""
-    limits = ASSUMPTIONS[name]
-    is_weak = limits.unit == "money" and currency not in NEAR_DOLLAR
-    high = limits.high * (_WEAKEST_CURRENCY if is_weak else 1)
+    """The value, or a refusal if it is out of bounds. `where` is the flag, or the file and line."""
+    limits, high = ASSUMPTIONS[name], highest(name, currency)
     if math.isfinite(value) and limits.low <= value <= high:
         return value
     hint = " Write a share as 0.6 or 60%." if limits.unit == "share" else ""

@@ -71,7 +71,8 @@ class Cost:
 
 def stated_cost(terms: Terms) -> Cost:
     """A case that the assumptions describe without any run."""
-    return Cost(None, terms.currency, terms.hourly(None), buy_or_rent(terms.settings(None), 1))
+    choice = buy_or_rent(terms.settings(None), 1, terms.currency)
+    return Cost(None, terms.currency, terms.hourly(None), choice)
 
 
 def costs_of(
@@ -121,7 +122,7 @@ def _cost(
         return Cost(cell, cell.currency, hourly, None, energy_label=cell.energy_label)
     if "billing_minimum_s" in settings and (length := time_of(cell, job) or cell.time):
         settings.setdefault("job_s", Setting(length.value, "the job's own length", True))
-    choice = buy_or_rent(settings, cell.first.devices or 1)
+    choice = buy_or_rent(settings, cell.first.devices or 1, cell.currency)
     # A row's energy is the one that its money rests on.
     power, host = settings.get("busy_kw"), settings.get("host_kw")
     label = cell.energy_label + (" + host" if host and host.value else "")
@@ -166,7 +167,7 @@ def _scaled(time: Estimate, per_s: float, is_guess: bool) -> Estimate:
     return (time.indicative() if is_guess else time).times(per_s)
 
 
-def buy_or_rent(settings: Settings, devices: int) -> BuyOrRent:
+def buy_or_rent(settings: Settings, devices: int, currency: str) -> BuyOrRent:
     """There is a verdict only where no figure that could turn it is absent or guessed."""
     values = values_of(settings, devices)
     to_own, to_rent = needed_to_buy(values), ["cost_per_hour", "rented_speed"]
@@ -181,7 +182,7 @@ def buy_or_rent(settings: Settings, devices: int) -> BuyOrRent:
     values.setdefault("cost_per_hour", 0)
     case = Case(**{each.name: values[each.name] for each in fields(Case) if each.name in values})
     own = case.own_cost_per_busy_hour(case.utilisation)
-    verdict = None if missing else decide(case)
+    verdict = None if missing else decide(case, currency)
     turning = [flip.assumption for flip in verdict.flips] if verdict else []
     if settings["idle_kw"].is_guess and "idle_kw" in turning:
         missing, verdict = ["idle_kw"], None

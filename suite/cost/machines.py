@@ -8,6 +8,7 @@ from suite.analysis.cells import Cell
 from suite.analysis.compare import Contender
 from suite.analysis.statistics import Estimate, total
 from suite.core.errors import Refusal
+from suite.cost.assumptions import HIGHEST_UTILISATION
 from suite.cost.costs import Job, check_powers, time_of
 from suite.cost.terms import (
     DEFAULT,
@@ -22,8 +23,6 @@ from suite.cost.work import Load
 
 BUY, RENT, KEEP = "buy", "rent", "keep"
 _PRICES = {BUY: ("machine_cost", "card_cost"), RENT: ("cost_per_hour",)}
-# Queues, upkeep and failures leave no machine busy all year.
-_HIGHEST_UTILISATION = 0.9
 
 Values = dict[str, float]
 
@@ -136,8 +135,8 @@ def _mean(settings: list[Setting], shares: list[float]) -> Setting:
 def _highest_utilisation(settings: Settings, is_work_stated: bool) -> Setting:
     """Stated work sets each machine's utilisation, so a stated one can only be its limit."""
     stated = settings["utilisation"]
-    is_limit = stated.source != DEFAULT and (is_work_stated or stated.value > _HIGHEST_UTILISATION)
-    return stated if is_limit else Setting(_HIGHEST_UTILISATION, DEFAULT)
+    is_limit = stated.source != DEFAULT and (is_work_stated or stated.value > HIGHEST_UTILISATION)
+    return stated if is_limit else Setting(HIGHEST_UTILISATION, DEFAULT)
 
 
 def _billed_share(job: Estimate | None, values: Values) -> float:

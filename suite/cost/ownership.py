@@ -3,7 +3,8 @@
 import math
 from dataclasses import dataclass, replace
 
-from suite.cost.assumptions import ASSUMPTIONS
+from suite.core.money import USD
+from suite.cost.assumptions import ASSUMPTIONS, highest
 
 HOURS_PER_YEAR = 8760
 _HOURS_PER_MONTH = HOURS_PER_YEAR / 12
@@ -77,8 +78,8 @@ class Verdict:
     flips: list[Flip]  # the smallest change first
 
 
-def decide(case: Case) -> Verdict:
-    """Judges the case at its own utilisation."""
+def decide(case: Case, currency: str = USD) -> Verdict:
+    """Judges the case at its own utilisation. `currency` sets how far flips are sought."""
     share, hours = case.utilisation, case.years * HOURS_PER_YEAR
     own, rent = case.own_cost_per_busy_hour(share), case.rent_cost_per_busy_hour
     is_tie = math.isclose(own, rent, rel_tol=_TIE)
@@ -91,7 +92,7 @@ def decide(case: Case) -> Verdict:
         rent,
         own * share * hours,
         rent * share * hours,
-        [] if is_tie else _flips(case),
+        [] if is_tie else _flips(case, currency),
     )
 
 
@@ -111,7 +112,7 @@ def _payback_month(case: Case) -> int:
     return max(1, min(last, math.ceil(case.machine_cost / (saved * _HOURS_PER_MONTH) - _TIE)))
 
 
-def _flips(case: Case) -> list[Flip]:
+def _flips(case: Case, currency: str) -> list[Flip]:
     from scipy.optimize import brentq
 
     def saving(value: float, name: str) -> float:
@@ -123,7 +124,7 @@ def _flips(case: Case) -> list[Flip]:
         if name == "job_s" or (value := getattr(case, name, None)) is None:
             continue
         low = case.idle_kw if name == "busy_kw" else limits.low
-        high = case.busy_kw if name == "idle_kw" else limits.high
+        high = case.busy_kw if name == "idle_kw" else highest(name, currency)
         # The saving is monotonic in each assumption, so it has one root at most.
         if saving(low, name) * saving(high, name) < 0:
             root = float(brentq(saving, low, high, args=(name,), maxiter=500))

@@ -112,6 +112,7 @@ class Terms:
     def _defaults(self) -> Settings:
         """The placeholder for electricity is in dollars, and would be absurd in yen or rupees."""
         values = {n: a.default for n, a in ASSUMPTIONS.items() if a.default is not None}
+        del values["max_utilisation"]  # only a decision has one, and `machines.py` settles it
         if self.prices.exchange.knows(USD):
             values["cost_per_kwh"] = self.prices.exchange.convert(values["cost_per_kwh"], USD)
         elif self.currency not in NEAR_DOLLAR:

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from suite import api
 from suite.cost.costs import Job, costs_of
 from suite.cost.pricing import load_prices
 from suite.cost.terms import Terms
@@ -144,3 +145,24 @@ def test_unfinished_work_has_no_cost_per_training():
     text = cost_text(costs, None, None)
     for words in ("missed the target", "does not fit", "smoke run", "published: Example vendor"):
         assert words in text
+
+
+def test_help_gives_the_highest_utilisation_which_a_stated_case_does_not_use(suite, capsys):
+    with pytest.raises(SystemExit):
+        suite("cost", "--help")
+    assert "highest utilisation (default: 0.9)" in " ".join(capsys.readouterr().out.split())
+    assert "max_utilisation" not in verdict(suite, *WORKED.split())["assumptions"]
+
+
+def test_the_price_of_electricity_flips_the_verdict_in_yen_too(suite):
+    case = "--currency JPY --buy 2628000 --busy-kw 1 --idle-kw 0.2 --electricity 20 --rent 230"
+    flips = {
+        flip["assumption"]: flip["flips_at"] for flip in verdict(suite, *case.split())["flips"]
+    }
+    # An hour's rent of 161, less 100 of depreciation, pays for 0.95 kWh.
+    assert flips["jpy_per_kwh"] == pytest.approx(61 / 0.95)
+
+
+def test_the_api_refuses_a_stated_speed_for_a_machine_that_was_measured():
+    with pytest.raises(api.Refusal, match="Give one"):
+        api.cost(assumptions={"rented_speed": 2}, rent_instead="h100")
