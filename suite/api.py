@@ -18,7 +18,7 @@ from suite.analysis.regression import DEFAULT_TOLERANCE, parse_tolerance
 from suite.analysis.scaling import scaling_series
 from suite.analysis.score import scoreboard
 from suite.commands.check import check_store
-from suite.commands.cost import decision_of
+from suite.commands.cost import OF_DECISION, decision_of
 from suite.commands.decision import amount_of, read_results
 from suite.core.errors import Refusal, suggestion
 from suite.core.money import USD, public_name
@@ -152,6 +152,8 @@ def cost(
     job = amount_of({"samples": samples, "tokens": tokens}, "")
     if rent_instead and "rented_speed" in terms.flags:
         raise Refusal("rent_instead measures the speed that rented_speed states. Give one.")
+    if unused := OF_DECISION & {*terms.flags}:
+        raise Refusal(f"{min(unused)} changes none of these figures. Give it to decide() instead.")
     if terms.describe_a_machine and not (filters or store or job or rent_instead):
         costs = [stated_cost(terms)]
     else:

@@ -28,7 +28,7 @@ from suite.report.table import print_json
 from suite.report.tables.costs import cost_blocks, cost_names
 
 _EXAMPLE = "suite cost --buy 26280 --busy-kw 1 --idle-kw 0.2 --rent 2.30"
-_OF_RUNS = {"deadline_s", "max_utilisation", "grid_g_per_kwh"}  # a stated case has no use for them
+OF_DECISION = {"deadline_s", "max_utilisation", "grid_g_per_kwh"}  # no other figure uses them
 
 
 def main(arguments: list[str]) -> int:
@@ -49,7 +49,7 @@ def main(arguments: list[str]) -> int:
         raise Refusal("--rent-instead measures the speed that --rented-speed states. Give one.")
     filters, location = read_filters(options)
     names_runs = filters or options.store or mix or options.baseline
-    asks_for_runs = names_runs or question != Question() or _OF_RUNS & {*terms.flags}
+    asks_for_runs = names_runs or question != Question() or OF_DECISION & {*terms.flags}
     results, decision = [], None
     if asks_for_runs or not terms.describe_a_machine:
         results = read_results(filters, location)

@@ -1,6 +1,7 @@
 """Writes the comparison as one file that a committee can read offline."""
 
 import argparse
+import os
 import shlex
 import sys
 from pathlib import Path
@@ -87,7 +88,7 @@ def _destination(options: argparse.Namespace) -> tuple[Path | None, str]:
         module = renderers()[kind]
         is_file = getattr(module, "IS_FILE", False) and not options.output
         return Path(f"report.{module.ENDINGS[0]}") if is_file else None, kind
-    path = Path(options.output).expanduser()
+    path = Path(os.path.expanduser(options.output))
     if path.is_dir():
         raise Refusal(f"{path} is a folder. Name a file, such as {path / 'report.html'}.")
     if any(path.resolve() == file.resolve() for file in price_files(options.prices)):

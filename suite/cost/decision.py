@@ -57,6 +57,7 @@ class Decision:
     answer: Answer = Answer.NONE
     loads: Sequence[Load] = ()
     machines: Sequence[Machine] = ()
+    offers: Sequence[Offer] = ()  # every way that was considered, with a price or without
     options: Sequence[Option] = ()
     runner_up: Option | None = None  # the next, or the first that the leader does not clearly beat
     saving: Estimate | None = None  # the leader's, as a share of the runner-up's cost
@@ -150,7 +151,7 @@ def _ranked(decision: Decision, offers: list[Offer]) -> Decision:
     alone = [plan for offer in priced for plan in _plans([offer], scenario)]
     options = [Option(plan, scenario) for plan in (*_plans(firm, scenario), *alone)]
     options.sort(key=lambda each: (not each.is_ranked, bool(each.guessed), each.outcome.cost))
-    decision = replace(decision, options=options, gaps=gaps)
+    decision = replace(decision, offers=offers, options=options, gaps=gaps)
     ranked, late = decision.ranked, [each for each in options if each.is_late and not each.guessed]
     if decision.field.is_toy:
         return decision

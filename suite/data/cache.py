@@ -36,7 +36,7 @@ class CacheEntry:
 
 def cache_dir() -> Path:
     chosen = os.environ.get("SUITE_CACHE")
-    return Path(chosen).expanduser().resolve() if chosen else user_cache_path("suite")
+    return Path(os.path.expanduser(chosen)).resolve() if chosen else user_cache_path("suite")
 
 
 def entries_dir() -> Path:

@@ -1,5 +1,6 @@
 """Pretrained weights, converted once into a file that both frameworks load."""
 
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -48,7 +49,7 @@ def prepare_weights(pretrained: dict[str, str]) -> Path:
 def _local_file(pretrained: dict[str, str]) -> Path | None:
     if not pretrained.get("path"):
         return None
-    path = Path(str(pretrained["path"])).expanduser()
+    path = Path(os.path.expanduser(str(pretrained["path"])))
     candidates = [path / name for name in _PUBLISHED_FILES] if path.is_dir() else [path]
     if found := next(filter(Path.is_file, candidates), None):
         return found

@@ -89,10 +89,11 @@ def _read_entry(path: Path) -> DeviceFacts:
 @cache
 def entries(config_dir: Path | None = None) -> dict[str, DeviceFacts]:
     """Our device files and those in the user's `config_dir`, by their `hw` value."""
-    found = {}
+    found: dict[str, DeviceFacts] = {}
     for folder in filter(None, (CONF_DIR, config_dir)):
         for path in sorted((folder / "hw").glob("[!.]*.yaml")):
             entry = _read_entry(path)
+            found.pop(entry.id, None)  # a user's file comes after all of ours, whatever its id
             found[entry.id] = entry
     return found
 

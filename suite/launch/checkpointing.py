@@ -19,7 +19,7 @@ from suite.measure.checkpoint_file import CheckpointFile, files_of
 def checkpoints_dir() -> Path:
     """SUITE_CHECKPOINTS, or else a folder in the cache."""
     chosen = os.environ.get("SUITE_CHECKPOINTS")
-    return Path(chosen).expanduser().resolve() if chosen else cache_dir() / "checkpoints"
+    return Path(os.path.expanduser(chosen)).resolve() if chosen else cache_dir() / "checkpoints"
 
 
 def folder_of(spec: TrialSpec) -> Path:

@@ -36,7 +36,11 @@ def pending_root(location: Location) -> Path:
     chosen = os.environ.get("SUITE_PENDING")
     if not chosen and (database := location.database_file):
         return database.with_name(f"{database.name}.pending")
-    base = Path(chosen).expanduser().resolve() if chosen else user_state_path("suite") / "pending"
+    base = (
+        Path(os.path.expanduser(chosen)).resolve()
+        if chosen
+        else user_state_path("suite") / "pending"
+    )
     return base / hashlib.sha256(os.fsencode(str(location).rstrip("/"))).hexdigest()[:16]
 
 

@@ -58,7 +58,8 @@ class Planner:
         spec = trial.spec
         if self._every_known and spec.hw == "auto":
             return self._every_known
-        if (key := repr((spec.hw, spec.device_ids, spec.devices, spec.isa))) not in self._offers:
+        wanted = (spec.hw, spec.hw_patterns, spec.device_ids, spec.devices, spec.nodes, spec.isa)
+        if (key := repr((wanted, spec.framework, spec.tuning.numa))) not in self._offers:
             self._offers[key] = offers_for(spec, self._request.config_dir)
         return self._offers[key]
 

@@ -8,7 +8,7 @@ from suite.core.units import duration, percent
 from suite.cost.assumptions import ASSUMPTIONS
 from suite.cost.decision import Answer, Decision
 from suite.cost.machines import BUY, KEEP, RENT, Machine
-from suite.cost.options import Option
+from suite.cost.options import Option, job_time
 from suite.cost.turning import WORK, Turn
 from suite.report.names import Names
 from suite.report.wording import capitalised, listed, short_number, value_text, with_warnings
@@ -55,7 +55,8 @@ def _sentence(decision: Decision, names: Names) -> str:
         return f"No choice on cost yet: {_wanted(decision, names)}."
     deadline = duration(decision.machines[0].values.get("deadline_s"))
     if answer is Answer.NONE_ON_TIME:
-        time_s, best = min((m.job_s.value, _name(m, names)) for m in decision.machines if m.job_s)
+        times = ((job_time(way, machine), machine) for way, machine in decision.offers)
+        time_s, best = min((time.value, _name(machine, names)) for time, machine in times if time)
         return f"No option meets the deadline of {deadline}: {best} takes {duration(time_s)} a job."
     leader, years = decision.options[0], value_text("years", decision.years)
     choice = capitalised(option_name(leader, names))

@@ -163,6 +163,12 @@ def test_the_price_of_electricity_flips_the_verdict_in_yen_too(suite):
     assert flips["jpy_per_kwh"] == pytest.approx(61 / 0.95)
 
 
+@pytest.mark.parametrize("name", ["deadline_s", "max_utilisation", "grid_g_per_kwh"])
+def test_the_api_refuses_an_assumption_that_only_a_decision_uses(name):
+    with pytest.raises(api.Refusal, match=f"{name} .* decide"):
+        api.cost(assumptions={name: 1})
+
+
 def test_the_api_refuses_a_stated_speed_for_a_machine_that_was_measured():
     with pytest.raises(api.Refusal, match="Give one"):
         api.cost(assumptions={"rented_speed": 2}, rent_instead="h100")

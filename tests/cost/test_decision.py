@@ -9,12 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from suite.analysis.cells import cells_of
+from suite.core.units import duration
 from suite.cost.costs import Job
 from suite.cost.decision import Answer, decide
 from suite.cost.pricing import load_terms
 from suite.cost.work import Question
 from suite.report.names import Names
-from suite.report.verdict import option_name
+from suite.report.verdict import cost_sentence, option_name
 from tests.compare.builders import fill, rates
 
 RUNS = [
@@ -76,6 +77,14 @@ def test_a_deadline_rules_out_the_cheapest_machine():
     assert decision.choice is options["buy 1 \u00d7 new"]
     assert decision.choice.job_s.value == pytest.approx(3600)
     assert options["buy 3 \u00d7 old"].is_late
+
+
+@pytest.mark.parametrize(("rented_speed", "seconds"), [("0.5", 3600), ("2", 1800)])
+def test_a_missed_deadline_names_the_quickest_way(rented_speed, seconds):
+    flags = {"deadline_s": "60", "rented_speed": rented_speed}
+    decision, _ = decided(flags=flags, job=Job(1.08e6, "samples"))
+    sentence = cost_sentence(decision, Names(decision.field.cells))
+    assert sentence.endswith(f"new takes {duration(seconds)} a job.")
 
 
 def test_by_default_the_work_is_what_the_slowest_does_at_the_stated_utilisation():

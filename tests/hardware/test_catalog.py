@@ -136,12 +136,13 @@ def test_a_faulty_device_file_is_refused(tmp_path, fault):
         catalog.entries(tmp_path)
 
 
-def test_a_users_file_reads_in_any_letter_case_and_wins_over_ours(tmp_path):
+@pytest.mark.parametrize("name", ["own", "a100"])
+def test_a_users_file_reads_in_any_letter_case_and_wins_over_ours(tmp_path, name):
     (tmp_path / "hw").mkdir()
-    text = "id: own\nkind: CUDA\npatterns: [T4]\nprecisions: [FP32]\n"
-    (tmp_path / "hw/own.yaml").write_text(text)
+    text = f"id: {name}\nkind: CUDA\npatterns: [T4]\nprecisions: [FP32]\n"
+    (tmp_path / f"hw/{name}.yaml").write_text(text)
     entry = catalog.entry_for("Tesla T4", tmp_path)
-    assert (entry.id, entry.kind, entry.precisions) == ("own", "cuda", ["fp32"])
+    assert (entry.id, entry.kind, entry.precisions) == (name, "cuda", ["fp32"])
 
 
 def test_no_default_card_price_is_a_share_of_a_server():

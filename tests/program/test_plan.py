@@ -2,6 +2,11 @@ import json
 
 import pytest
 
+from suite.config.request import read_request
+from suite.cost.pricing import load_terms
+from suite.preflight.offers import Offer
+from suite.preflight.plan import Planner
+
 
 @pytest.mark.system
 def test_a_sweep_is_planned_without_its_devices_or_data(suite, tmp_path):
@@ -59,3 +64,14 @@ def test_the_memory_estimate_is_within_a_fifth_of_the_measured_peak(suite, store
     (cell,) = json.loads(suite("plan", *words, "--json")[1])["cells"]
     suite(*words)
     assert cell["memory_gb"] == pytest.approx(store.results()[0].metrics["peak_memory_gb"], rel=0.2)
+
+
+def test_each_cell_is_refused_a_device_for_its_own_settings(monkeypatch):
+    def offers_for(spec, _folder):
+        return [Offer(None, absence=f"none for {spec.framework} with numa={spec.tuning.numa}")]
+
+    monkeypatch.setattr("suite.preflight.plan.offers_for", offers_for)
+    monkeypatch.setattr("suite.preflight.plan.Survey.run", lambda _: None)
+    request = read_request(["framework=lightning,keras", "tuning.numa=false,true"], multirun=True)
+    plan = Planner(request, load_terms({}, []).prices, None, False).plan([])
+    assert len({cell.reason for cell in plan.cells}) == 4

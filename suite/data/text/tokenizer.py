@@ -6,6 +6,7 @@ Its settings are {repo, path} for a published one, where a path wins, or
 
 import hashlib
 import json
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -90,7 +91,7 @@ def _check(settings: dict[str, Any]) -> None:
 def _folder(settings: dict[str, Any]) -> Path | None:
     if not settings.get("path"):
         return None
-    path = Path(str(settings["path"])).expanduser().resolve()
+    path = Path(os.path.expanduser(str(settings["path"]))).resolve()
     if not path.exists():
         raise Refusal(f"{KEY}.path={path} does not exist. Give the tokenizer's folder.")
     if path.is_file() and path.name not in _PUBLISHED_FILES:

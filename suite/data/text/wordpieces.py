@@ -1,5 +1,6 @@
 """What BERT's and ALBERT's two tasks need of a tokenizer."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ def tokenizer_settings(spec: TrialSpec) -> dict[str, Any]:
     """A folder of pretrained weights also supplies the tokenizer that lies beside them."""
     settings: dict[str, Any] = spec.model.options["tokenizer"]
     if not settings.get("path") and (path := (spec.model.pretrained or {}).get("path")):
-        given = Path(str(path)).expanduser()
+        given = Path(os.path.expanduser(str(path)))
         folder = given.parent if given.is_file() else given
         if any((folder / name).is_file() for name in _TOKENIZER_FILES):
             return {**settings, "path": str(folder)}
