@@ -136,19 +136,26 @@ def with_warnings(
 ) -> str:
     """A verdict gets quoted alone, so its own sentence carries the warnings on the runs behind it."""
     clauses = warning_clauses(cells, name)
-    return f"{verdict.removesuffix('.')}; but {'; '.join(clauses)}." if clauses else verdict
+    return f"{verdict.removesuffix('.')}; but {', and '.join(clauses)}." if clauses else verdict
 
 
 def warning_clauses(cells: Sequence[Cell], name: Callable[[Cell], str] | None = None) -> list[str]:
-    """Each warning that a verdict must name, with where it arose unless that is everywhere."""
-    clauses = []
+    """Each warning that a verdict must name, with where it arose unless that is everywhere.
+
+    Those that arose everywhere come first, or they would seem to belong to the machine just named.
+    """
+    everywhere: list[str] = []
+    local: list[str] = []
     for code, flagged in named_warnings(cells).items():
         places = list(dict.fromkeys(map(name, flagged))) if name else []
         is_local = name and set(places) != set(map(name, cells))
         sentence = WARNINGS[code].sentence
-        where = f"on {listed(places)} " if is_local else ""
-        clauses.append(f"{where}{sentence[0].lower()}{sentence[1:-1]}")
-    return clauses
+        clause = sentence[0].lower() + sentence[1:-1]
+        if is_local:
+            local.append(f"on {listed(places)} {clause}")
+        else:
+            everywhere.append(clause)
+    return everywhere + local
 
 
 def capitalised(text: str) -> str:

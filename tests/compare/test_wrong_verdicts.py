@@ -197,6 +197,16 @@ def test_a_failed_compilation_counts_and_is_named_in_the_verdict(suite, store):
     assert "clear winner, but on h100 server compiling failed" in suite("compare")[1]
 
 
+def test_a_warning_on_every_machine_is_not_laid_on_one(suite, store):
+    drift, unsettled = Caveat("drift", "It fell."), Caveat("unsettled", "Uncertain.")
+    flagged = about(80, hw="h100", warnings=[drift, unsettled])
+    fill(store, about(100, warnings=[unsettled]) + flagged)
+    assert advice(suite).endswith(
+        "but the run ended before its speed settled, "
+        "and on h100 server the speed changed during the run."
+    )
+
+
 def test_default_prices_are_indicative_and_name_no_cheapest(suite, store):
     for batch in (8, 128):
         for hw, rate, watts in (("a100", 100, 400), ("h100", 150, 600)):

@@ -12,7 +12,8 @@ from tests.manual.pages import PAGES, ROOT, tokens
 def links(page):
     """The file and the anchor of each link or picture that stays in this tree."""
     for token in tokens(page):
-        address = token.attrs.get("href") or token.attrs.get("src")
+        picture = token.type == "html_block" and re.search(r'<img src="(.*?)"', token.content)
+        address = picture[1] if picture else token.attrs.get("href") or token.attrs.get("src")
         if address and "://" not in address:
             path, _, anchor = unquote(address).partition("#")
             yield (page.parent / path).resolve() if path else page, anchor

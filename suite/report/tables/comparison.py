@@ -140,7 +140,7 @@ def _speed(row: Contrast, group: Group, names: Names) -> Row:
     if cell is group.winner:
         rivals = [each.cell for each in group.rows if group.is_fair(each)]
         doubts = wording.warning_clauses(rivals, names.entry)
-        winner = "clear winner" + f", but {'; '.join(doubts)}" * bool(doubts)
+        winner = "clear winner" + f", but {', and '.join(doubts)}" * bool(doubts)
     is_far = row.speedup and row.involves_published
     others = (n for n in COMPARED if FIGURES[n].topic == SPEED and n not in (*_RATES, *TIMES))
     return {
