@@ -11,10 +11,14 @@ BUSY_SHARE = 0.7  # below it, a device is mostly waiting to be given work
 LOW_MFU = 0.25
 HANDOVER_S = 0.001
 LONG_STEP_S = 0.005
-_NEEDED = {
-    *("train_s", "startup_s", "compile_s", "calibration_s", "warmup_s"),
-    *("data_wait_s", "data_wait_share"),
+_NEEDED = {"train_s", "warmup_s", "data_wait_s", "data_wait_share"}
+_BEFORE_TRAINING = {"start-up": "startup_s", "compile": "compile_s", "calibration": "calibration_s"}
+# A user's own script takes none of our keys.
+_FOR_A_SCRIPT = {
+    "input-bound": "Give the script's data loader more workers, or its data a faster disk.",
+    "overhead-bound": "A larger batch would keep the device busier.",
 }
+_FOR_CONTENDED = "Run it again on a quiet machine first: other work may explain this verdict."
 
 
 @dataclass(frozen=True)
@@ -30,27 +34,40 @@ class Explanation:
 def explain(result: Result) -> Explanation:
     """Refuses a run that has no timings."""
     metrics = result.metrics
-    if not (metrics.keys() >= _NEEDED and metrics.get("throughput") and metrics["train_s"]):
+    needed = _NEEDED if _is_script(result) else {*_NEEDED, *_BEFORE_TRAINING.values()}
+    if not (metrics.keys() >= needed and metrics.get("throughput") and metrics["train_s"]):
         raise Refusal(
             f"Run {result.run_id[:8]} has no timings: {_why_untimed(result)} "
             "List other runs with: suite runs"
         )
     seconds = {
-        "start-up": metrics["startup_s"],
-        "compile": metrics["compile_s"],
-        "calibration": metrics["calibration_s"],
+        **{phase: metrics[name] for phase, name in _BEFORE_TRAINING.items() if name in metrics},
         "data wait": metrics["data_wait_s"],
         "compute": metrics["train_s"] - metrics["data_wait_s"],
-        "evaluation": metrics.get("eval_s", 0.0),
+        # A script's evaluation is not timed by itself, and counts as the rest of its command.
+        **({} if _is_script(result) else {"evaluation": metrics.get("eval_s", 0.0)}),
         **({"checkpoints": metrics["checkpoint_s"]} if "checkpoint_s" in metrics else {}),
     }
     verdict, because = _verdict(result)
-    return Explanation(seconds, verdict, because, _advice(result, verdict, seconds))
+    advice = [_FOR_CONTENDED] * result.has_warning("contended")
+    if _is_script(result):
+        if "command_s" in metrics:  # one that we cut short has no length
+            seconds["rest of the command"] = max(0.0, metrics["command_s"] - sum(seconds.values()))
+        advice += filter(None, [_FOR_A_SCRIPT.get(verdict)])
+    else:
+        advice += _advice(result, verdict, seconds)
+    return Explanation(seconds, verdict, because, advice)
+
+
+def _is_script(result: Result) -> bool:
+    return (result.command or "").startswith("python -m suite measure ")
 
 
 def _why_untimed(result: Result) -> str:
     if result.source == "published":
         return "it is a published result."
+    if result.completed and _is_script(result):
+        return "a script's wait for data can be seen only in PyTorch's DataLoader."
     if result.completed:
         return "it was stored without them."
     return f"its status is {result.status}. {result.reason or ''}".strip()
@@ -70,6 +87,12 @@ def _verdict(result: Result) -> tuple[str, str]:
     if mfu < LOW_MFU and step_s * mfu < MIN_STEP_AT_PEAK_S and not is_working:
         step_ms, needed_ms = number(step_s * 1000), number(step_s * mfu * 1000, 2)
         return "overhead-bound", f"a step takes {step_ms} ms, and its arithmetic {needed_ms} ms"
+    if waiting > INPUT_BOUND_SHARE:
+        share = percent(waiting, 0)
+        return (
+            "overhead-bound",
+            f"steps are so short that fetching batches took {share} of the time",
+        )
     if busy < BUSY_SHARE:
         return "overhead-bound", f"the device was busy only {percent(busy, 0)} of the time"
     return "compute-bound", "the device had data and work nearly all the time"
@@ -77,8 +100,6 @@ def _verdict(result: Result) -> tuple[str, str]:
 
 def _advice(result: Result, verdict: str, seconds: dict[str, float]) -> list[str]:
     advice = []
-    if result.has_warning("contended"):
-        advice.append("Run it again on a quiet machine first: other work may explain this verdict.")
     if verdict == "input-bound":
         if result.feed == "jpeg":
             advice.append(

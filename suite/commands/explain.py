@@ -56,7 +56,7 @@ def _text(result: Result, explanation: Explanation) -> str:
             f"{number(metrics['throughput'])} samples/s, after {duration(metrics['warmup_s'])} of warm-up",
         ),
         ("Work", f"{_flops_text(flops)} a sample" if flops else "not counted"),
-        ("MFU", f"{percent(metrics.get('mfu'))} of {peak}"),
+        ("MFU", f"{percent(metrics['mfu'])} of {peak}" if "mfu" in metrics else UNKNOWN),
         ("Device busy", percent(metrics.get("device_utilisation"))),
         ("Peak memory", f"{number(gb)} GB ({observed.get('memory_scope')})" if gb else UNKNOWN),
         *(("Warning", f"{warning.code}: {warning.message}") for warning in result.warnings),

@@ -19,7 +19,7 @@ def repeats_table(results: Sequence[Result]) -> str:
         {
             **wording.label_columns(cell, labels),
             **wording.speed_columns(cell),
-            "not ranked": wording.plain(cell.failure or ""),
+            "why no run counts": wording.plain(cell.failure or ""),
             "notes": wording.remarks(cell),
         }
         for cell in cells

@@ -67,7 +67,10 @@ def _sentence(decision: Decision, names: Names) -> str:
     assert decision.saving
     first, second = (option_name(o, names, is_gerund=True) for o in (leader, decision.runner_up))
     if answer is Answer.TOO_CLOSE:
-        return f"Too close to call between {first} and {second}: either costs about {cost} over {years}."
+        other = money_text(decision.runner_up.cost.value, decision.exchange.currency)
+        return (
+            f"Too close to call: {first} costs {cost} over {years}, against {other} for {second}."
+        )
     if answer is Answer.SPREAD_UNKNOWN:
         return f"No choice yet: {first} looks cheapest, but too few runs leave the spread unknown."
     return f"{choice}: at {cost} over {years}, it costs {_share(decision.saving.value)} less than {second}."

@@ -87,6 +87,14 @@ def test_a_missed_deadline_names_the_quickest_way(rented_speed, seconds):
     assert sentence.endswith(f"new takes {duration(seconds)} a job.")
 
 
+def test_a_close_call_gives_each_option_its_own_cost():
+    decision, _ = decided((1, 10_000, 4, 32_300))
+    assert cost_sentence(decision, Names(decision.field.cells)) == (
+        "Too close to call: buying 1 \u00d7 new costs $36,947 over 3 years, "
+        "against $36,971 for buying 3 \u00d7 old."
+    )
+
+
 def test_by_default_the_work_is_what_the_slowest_does_at_the_stated_utilisation():
     (load,) = decided(flags={"utilisation": "50%"}, yearly=None)[0].loads
     assert (load.unit, load.amount) == ("samples", pytest.approx(100 * 0.5 * 8760 * 3600))

@@ -78,3 +78,26 @@ def test_only_a_toy_is_told_to_be_larger(whole, shown):
     text = shown(replace(whole, warnings=[]))
     assert ("212 GFLOP" in text, "larger model" in text) == (True, False)
     assert "larger model" in shown(replace(whole, warnings=[Caveat("toy_workload", "")]))
+
+
+def test_a_measured_script_is_explained_without_keys_that_it_cannot_take(whole, shown):
+    metrics = {"throughput": 10, "command_s": 14, "train_s": 5, "warmup_s": 0.4}
+    whole = replace(whole, command="python -m suite measure seed=0 -- python train.py")
+    script = replace(whole, metrics=metrics | {"data_wait_s": 2, "data_wait_share": 0.4})
+    assert explain.explain(script).seconds == {
+        "data wait": 2,
+        "compute": 3,
+        "rest of the command": 9,
+    }
+    text = shown(replace(script, warnings=[]))
+    assert "input-bound" in text
+    assert "data loader more workers" in text
+    assert "=" not in text
+    with pytest.raises(Refusal, match="only in PyTorch's DataLoader"):
+        shown(replace(whole, metrics=metrics))
+
+
+def test_a_run_that_often_waits_is_never_called_compute_bound(whole):
+    brief = {"throughput": 1e6, "data_wait_share": 0.34, "mfu": 0.5, "device_utilisation": 0.71}
+    found = explain.explain(replace(whole, metrics=whole.metrics | brief))
+    assert (found.verdict, "34%" in found.because) == ("overhead-bound", True)

@@ -6,6 +6,7 @@ from suite.analysis.axes import grouped
 from suite.analysis.cells import Cell
 from suite.analysis.evidence import Exclusion
 from suite.core.money import money_text
+from suite.core.warnings import WARNINGS
 from suite.report.document import Table, listing
 from suite.report.names import Names
 
@@ -33,7 +34,9 @@ def run_notes(cells: Sequence[Cell], names: Names | None = None) -> list[Table]:
     flagged, left_out = [], []
     for same in grouped(warnings, lambda warning: warning.code):
         count, text = len(same), same[0].message
-        flagged.append((f"{count} runs", f"For example: {text}") if count > 1 else ("1 run", text))
+        if count > 1 and (known := WARNINGS.get(same[0].code)):
+            text = f"{known.sentence} In one of them: {text}"
+        flagged.append((f"{count} run{'s' * (count > 1)}", text))
     for cell in cells:
         for each in cell.left_out:
             run = f"{each.result.run_id[:8]} {cell.model} on {names.machine(cell)}".strip()
