@@ -1,3 +1,5 @@
+"""Runs the command line as `python -m suite`."""
+
 import sys
 
 from suite.cli import main

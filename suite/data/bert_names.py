@@ -18,7 +18,7 @@ _WEIGHTS_PER_LAYER, _EMBEDDING_WEIGHTS, _ALBERT_PROJECTION_WEIGHTS = 16, 5, 2
 
 
 def backbone(published: dict[str, Array]) -> dict[str, Array]:
-    """Leaves out the pooler and every head."""
+    """A checkpoint's embeddings and encoder as float32, under our names; no pooler and no head."""
     weights = {
         f"backbone.{match[1]}.{_OLD_NAMES.get(match[2], match[2])}": weight.astype(
             np.float32, copy=False
@@ -32,7 +32,10 @@ def backbone(published: dict[str, Array]) -> dict[str, Array]:
 
 
 def check_fits(file: Path, vocabulary: int, architecture: dict[str, Any]) -> None:
-    """Or a checkpoint with fewer layers would leave the others random, and nobody would know."""
+    """Refuses converted weights whose count, width or vocabulary differs from the model's.
+
+    Otherwise a checkpoint with fewer layers would leave the others random, and nobody would know.
+    """
     is_albert = "embedding_width" in architecture
     needed = _EMBEDDING_WEIGHTS + (
         _ALBERT_PROJECTION_WEIGHTS + _WEIGHTS_PER_LAYER

@@ -30,20 +30,25 @@ Build = Callable[[Path], dict[str, Any]]
 
 @dataclass(frozen=True)
 class CacheEntry:
+    """A finished folder in the cache, and the facts that its builder returned."""
+
     directory: Path
     facts: dict[str, Any]
 
 
 def cache_dir() -> Path:
+    """The cache's root: SUITE_CACHE if that is set, or else the user's cache folder for suite."""
     chosen = os.environ.get("SUITE_CACHE")
     return Path(os.path.expanduser(chosen)).resolve() if chosen else user_cache_path("suite")
 
 
 def entries_dir() -> Path:
+    """The folder that holds the entries of the current cache format."""
     return cache_dir() / f"v{CACHE_FORMAT}"
 
 
 def entry_name(label: str, *identity: Any) -> str:
+    """A folder name made of a readable label and a hash of `identity`, which must be JSON data."""
     digest = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:16]
     return "".join(c if c.isalnum() else "_" for c in label)[:60] + f"-{digest}"
 
@@ -59,7 +64,10 @@ def find(name: str) -> CacheEntry | None:
 
 
 def find_or_build(name: str, build: Build) -> CacheEntry:
-    """`build` fills an empty folder and returns the facts to keep with it."""
+    """The entry of this name, built under a lock if it is missing or damaged.
+
+    `build` fills an empty folder and returns the facts to keep with it.
+    """
     if entry := find(name):
         return entry
     try:
@@ -74,6 +82,7 @@ def find_or_build(name: str, build: Build) -> CacheEntry:
 
 
 def find_by_alias(alias: str) -> CacheEntry | None:
+    """The entry that `set_alias` gave this name, if it is still there and undamaged."""
     try:
         return find((entries_dir() / alias).read_text())
     except (OSError, ValueError):
@@ -81,7 +90,7 @@ def find_by_alias(alias: str) -> CacheEntry | None:
 
 
 def set_alias(alias: str, entry: CacheEntry) -> None:
-    """A second name for the entry. Whoever reads it meanwhile finds the old entry or the new."""
+    """Gives the entry a second name, atomically: a reader finds the old entry or the new."""
     pointer, name = entries_dir() / alias, entry.directory.name.encode()
     with suppress(OSError):
         if pointer.read_bytes() == name:
@@ -125,7 +134,11 @@ def _draft_of(path: Path) -> Path:
 
 
 def _discard(folder: Path, entry: Path) -> None:
-    """Renamed first: where a shared disk ignores locks, its builder then fails, and seals no rest."""
+    """Deletes a folder, after renaming it.
+
+    Where a shared disk ignores locks, a builder may still be writing to the folder. The renaming
+    makes it fail, so it cannot seal a half-deleted entry.
+    """
     with suppress(FileNotFoundError):
         shutil.rmtree(folder.rename(_draft_of(entry)), ignore_errors=True)
 
@@ -153,7 +166,11 @@ def _sha256(path: Path) -> str:
 
 
 def _is_intact(path: Path, known: dict[str, Any]) -> bool:
-    """Only a file that has been touched is hashed again: ImageNet would take minutes per run."""
+    """Whether a file matches its record in the manifest.
+
+    Only a file whose modification time has changed is hashed again: ImageNet would take minutes per
+    run.
+    """
     status = path.stat()
     if status.st_size != known["bytes"]:
         return False

@@ -21,6 +21,10 @@ _FEATURES_SHA256 = "2ef46f0ae2c67041b48f97f2c721d816701dce30d2ccc33d147867bddff6
 
 
 def prepare_gan(spec: TrialSpec) -> PreparedData:
+    """Prepares images for a GAN, whose image size must be a power of two from 8.
+
+    A full run also gets the feature network's weights and the set's reference statistics.
+    """
     size = spec.recipe.image_size
     if size < 8 or size.bit_count() > 1:
         raise Refusal(
@@ -31,6 +35,10 @@ def prepare_gan(spec: TrialSpec) -> PreparedData:
 
 
 def prepare_diffusion(spec: TrialSpec) -> PreparedData:
+    """Prepares images for a diffusion model, whose image size must divide evenly at each halving.
+
+    A full run also gets the feature network's weights and the set's reference statistics.
+    """
     size, halvings = spec.recipe.image_size, len(spec.model.architecture["widths"]) - 1
     if size % 2**halvings:
         raise Refusal(
@@ -41,7 +49,10 @@ def prepare_diffusion(spec: TrialSpec) -> PreparedData:
 
 
 def feature_weights(checkpoint: dict[str, Array]) -> dict[str, Array]:
-    """timm names a ResNet's weights as torchvision does."""
+    """The feature network's weights without its classifier. Raises KeyError for any other weights.
+
+    They need no renaming: timm names a ResNet's weights as torchvision does.
+    """
     weights = {
         name: weight
         for name, weight in sorted(checkpoint.items())
@@ -56,6 +67,7 @@ def feature_weights(checkpoint: dict[str, Array]) -> dict[str, Array]:
 
 
 def prepare_feature_network(path: str | None) -> Path:
+    """The cached weights file of the Fréchet distance's network, from `path` or the hub."""
     source = {"repo": FEATURE_NETWORK, "convert": f"{__name__}:feature_weights"}
     try:
         return prepare_weights({**source, "path": str(path or "")})

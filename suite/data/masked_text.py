@@ -15,7 +15,7 @@ _RARE_WORD = "<unk>"  # as WikiText writes it
 
 
 def prepare(spec: TrialSpec) -> PreparedData:
-    """The text is cut into sequences end to end, so that none needs padding."""
+    """Tokenises the text, and counts its sequences: cut end to end, so none needs padding."""
     length = spec.recipe.options["sequence_length"]
     between_marks = length - 2
     if spec.dataset.synthetic:

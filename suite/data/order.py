@@ -18,7 +18,10 @@ def _epoch_order(seed: int, samples: int, epoch: int) -> Array:
 
 
 def batch_rows(seed: int, samples: int, batch_size: int, step: int) -> Array:
-    """Epochs run into each other: no sample is dropped or padded, and every batch has one shape."""
+    """The sample numbers of a step's batch, shaped (batch_size,). Each epoch is shuffled anew.
+
+    Epochs run into each other: no sample is dropped or padded, and every batch has one shape.
+    """
     start, stop = step * batch_size, (step + 1) * batch_size
     parts = [
         _epoch_order(seed, samples, epoch)[max(0, start - epoch * samples) : stop - epoch * samples]
@@ -35,7 +38,10 @@ def rank_rows(global_rows: Array, processes: int) -> Array:
 
 
 def rank_eval_batches(count: int, processes: int) -> Iterator[int]:
-    """Dealt out in turn. The last repeats until all processes have equally many, and is then dropped."""
+    """The numbers of this process's evaluation batches, of `count` dealt out in turn.
+
+    The last batch repeats until all processes have equally many. The caller drops those repeats.
+    """
     first = process_number() if processes > 1 else 0
     return (min(start + first, count - 1) for start in range(0, count, processes))
 

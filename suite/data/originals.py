@@ -17,7 +17,7 @@ _signature = remembered(tree.signature)
 
 
 def check_available(dataset: Dataset) -> None:
-    """Quick, and without a download: refuses data that cannot be had."""
+    """Refuses a data set that is missing or has faulty options. Quick, and downloads nothing."""
     if check := dataset.options.get("check_options"):  # the import path of the reader's own check
         load(check)(dataset.options)
     if dataset.path and not Path(dataset.path).exists():
@@ -39,12 +39,16 @@ def find_original(dataset: Dataset) -> cache.CacheEntry | None:
 
 
 def needs_download(dataset: Dataset) -> bool:
+    """Whether preparing the set would fetch it: it can be, and no local or cached copy exists."""
     fetchable = any(key in dataset.options for key in ("downloads", "name", "tfds_name"))
     return fetchable and not _local_source(dataset) and not find_original(dataset)
 
 
 def read_original(dataset: Dataset) -> tuple[cache.CacheEntry, PreparedData]:
-    """The entry that the set's reader fills, and what its facts say. A task derives its own from it."""
+    """The cache entry that the set's reader fills, and the PreparedData that its facts give.
+
+    A task derives its own PreparedData from that.
+    """
     check_available(dataset)
     original = find_original(dataset) or _read_into_cache(dataset)
     facts, caveats = original.facts, _caveats(dataset, original.facts)
@@ -65,7 +69,7 @@ def read_original(dataset: Dataset) -> tuple[cache.CacheEntry, PreparedData]:
 
 
 def synthetic_data(dataset: Dataset, **shapes: Any) -> PreparedData:
-    """In the shapes of the model's reference data, unless `shapes` has others."""
+    """Describes synthetic data in the shapes of the model's reference data, or else of `shapes`."""
     counts = {key: dataset.options.get(key) for key in ("classes", "train_samples")}
     return PreparedData(None, "synthetic", "synthetic", eval_samples=0, **{**counts, **shapes})
 

@@ -15,7 +15,11 @@ FIELDS = ("inputs", "targets")
 
 
 def write(directory: Path, samples: Iterable[tuple[str, Array, Array]]) -> dict[str, Any]:
-    """Each sample names its split. Whole numbers are kept as int64, and the rest as float32."""
+    """Stores (split, input, target) samples, and returns their facts.
+
+    The first sample sets each field's shape and type: int64 for integers and booleans, and float32
+    for floats.
+    """
     forms: dict[str, dict[str, Any]] = {}
     counts, digest = dict.fromkeys(SPLITS, 0), hashlib.sha256()
     with ExitStack() as stack:
@@ -52,6 +56,7 @@ def _conformed(array: Array, form: dict[str, Any], where: str) -> Array:
 
 
 def open_split(directory: Path, split: str, forms: dict[str, Any]) -> dict[str, Array]:
+    """A split's `inputs` and `targets`, mapped from disk, each shaped (sample, *its own shape)."""
     return {
         name: np.memmap(directory / f"{split}.{name}.bin", forms[name]["dtype"], "r")
         .view(np.ndarray)

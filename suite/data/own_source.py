@@ -31,7 +31,10 @@ _HOLD_OUT_ONE_IN = 5
 
 
 def read_in_child(dataset: Dataset, source: Path | None, directory: Path) -> Facts:
-    """Its code may import a framework, which the supervisor must not."""
+    """Runs a user's reader in a child process, and returns its facts.
+
+    The user's code may import a framework, which the supervisor must not.
+    """
     assert dataset.code
     with temporary_folder() as scratch:
         folders = dataset.code.import_folders(scratch)
@@ -48,6 +51,7 @@ def _read(folders: list[str], reader: str, options: Facts, source: str | None, t
 
 
 def prepare_for_own_task(spec: TrialSpec) -> PreparedData:
+    """Imports and calls the `prepare` function of a user's own task, in this process."""
     assert spec.model.code
     path = spec.model.options["prepare"]
     with temporary_folder() as scratch, refusing_faults(Refusal, f"{path} fails"):
@@ -57,7 +61,7 @@ def prepare_for_own_task(spec: TrialSpec) -> PreparedData:
 
 
 def read(source: Path | None, options: Facts, directory: Path) -> Facts:
-    """The reader of a data set whose file names `samples`."""
+    """Stores the arrays, text or images of the source that a data set names as `samples`."""
     samples = _samples(source, options)
     if options["kind"] == "arrays":
         pairs = ((split, *map(_array, _pair(sample))) for split, sample in samples)

@@ -13,7 +13,7 @@ Out = TypeVar("Out")
 def in_order(
     pool: Executor, function: Callable[[In], Out], items: Iterable[In], ahead: int
 ) -> Iterator[Out]:
-    """Like `pool.map`, but it holds at most `ahead` items, so that any amount of data streams."""
+    """Like `pool.map`, but at most `ahead` items beyond the current one, so any amount streams."""
     pending: deque[Future[Out]] = deque()
     for item in items:
         pending.append(pool.submit(function, item))
@@ -32,12 +32,15 @@ class Prefetcher(Generic[Out]):
         self._pending = deque(next(self._submissions) for _ in range(workers + 1))
 
     def ready(self) -> bool:
+        """Whether the next item is finished, so that `next` would not wait."""
         return self._pending[0].done()
 
     def __next__(self) -> Out:
+        """The next item, once it is finished. Starts work on another."""
         batch = self._pending.popleft().result()
         self._pending.append(next(self._submissions))
         return batch
 
     def close(self) -> None:
+        """Cancels the items that have not started, without waiting for those that have."""
         self._pool.shutdown(wait=False, cancel_futures=True)

@@ -11,7 +11,10 @@ from suite.data.own_arrays import FIELDS
 
 
 def prepare(spec: TrialSpec) -> PreparedData:
-    """`classes` counts the labels, or else the values in a target."""
+    """Reads the arrays into the cache, or gives the shapes of synthetic ones.
+
+    Unless the set states it, `classes` counts the labels, or else the values in a target.
+    """
     if spec.dataset.synthetic:
         stated = spec.dataset.options
         if missing := [name for name in FIELDS if name not in stated]:

@@ -10,6 +10,7 @@ _CLASSES = 2
 
 
 def prepare(spec: TrialSpec) -> PreparedData:
+    """Prepares grey images with two-class masks. `details` has the UNet's `margin` in pixels."""
     margin = unet_margin(spec.recipe.image_size, spec.model.architecture["depth"])
     if spec.dataset.synthetic:
         data = synthetic_data(spec.dataset)

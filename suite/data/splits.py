@@ -31,21 +31,24 @@ _KEEP_MAPPED_BYTES = 16 * 2**20
 
 
 def index_path(directory: Path, split: str) -> Path:
+    """The file with a split's index, which has one row per sample."""
     return directory / f"{split}.index.npy"
 
 
 def content_path(directory: Path, split: str) -> Path:
+    """The file with a split's pixels, or with its image files end to end."""
     return directory / f"{split}.bin"
 
 
 def square_index(labels: Array, side: int) -> Array:
+    """The INDEX rows of labelled images that are all `side` pixels square."""
     index = np.zeros(len(labels), INDEX)
     index["label"], index["height"], index["width"] = labels, side, side
     return index
 
 
 def save_array(path: Path, array: Array) -> None:
-    """NumPy's own writing drops the end of a file on a full disk, and raises nothing."""
+    """Saves an array as .npy. On a full disk it raises, where `np.save` drops the end silently."""
     np.save(content := io.BytesIO(), array)
     path.write_bytes(content.getbuffer())
 
@@ -90,6 +93,7 @@ class FileSplit:
         self._file = content_path(directory, split).open("rb", buffering=0)
 
     def read(self, row: int) -> bytes:
+        """The bytes of one image file. Several threads may call it at once."""
         entry = self.index[row]
         return os.pread(self._file.fileno(), int(entry["length"]), int(entry["offset"]))
 
@@ -106,4 +110,5 @@ class RandomSplit:
         self._images = generator.integers(256, size=(samples, side, side, channels), dtype=np.uint8)
 
     def take(self, rows: Array) -> Array:
+        """uint8 images, shaped (sample, row, column, channel)."""
         return self._images[rows]

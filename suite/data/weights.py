@@ -23,6 +23,11 @@ _CONVERTED_FILE = "weights.npz"
 
 
 def prepare_weights(pretrained: dict[str, str]) -> Path:
+    """The cached .npz file of pretrained weights, fetched and converted on first use.
+
+    `pretrained` has the hub's `repo`, the import path `convert` of the function that renames the
+    weights, and optionally a local `path`.
+    """
     local = _local_file(pretrained)
 
     def build(directory: Path) -> dict[str, Any]:

@@ -76,6 +76,7 @@ def open_bundle(path: Path) -> Iterator[list[PortableRun]]:
 
 
 def is_safe_name(name: str) -> bool:
+    """Whether a member's path stays inside its folder, and is short and plain enough to unpack."""
     parts = name.split("/")
     is_plain = not re.search(r"[\\\x00-\x1f\ud800-\udfff]|^[A-Za-z]:", name)
     is_short = len(name) <= MAX_NAME_CHARS and all(len(os.fsencode(p)) < 256 for p in parts)

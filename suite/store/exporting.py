@@ -35,6 +35,8 @@ _QUICKEST_DEFLATE = 1
 
 @dataclass
 class Exported:
+    """How many trials and sweeps went into a bundle, with notes on what was left out."""
+
     trials: int = 0
     sweeps: int = 0
     notes: list[str] = field(default_factory=list)

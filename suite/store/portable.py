@@ -49,6 +49,7 @@ class PortableRun:
     guessed: tuple[str, ...] = ()  # and those that were only inferred from its file
 
     def to_json(self) -> dict[str, Any]:
+        """The content of a bundle's run.json. Curves and artifacts go into files of their own."""
         names = ("identity", "name", "experiment", "status", "started_ms", "ended_ms")
         return {
             **{name: getattr(self, name) for name in (*names, "tags", "params")},
@@ -84,6 +85,10 @@ def travels(tag: str) -> bool:
 
 
 def curves_from_json(values: Any) -> Curves:
+    """Reads a bundle's curves.json: points of (step, Unix time in seconds, value), by name.
+
+    Raises ValueError or TypeError on a name or a point that a store could not take.
+    """
     curves: Curves = {}
     for name, points in dict(values).items():
         _require(_is_key(name), "curve name")

@@ -31,6 +31,7 @@ _MAX_GUNZIPPED_BYTES = 512 * 2**20
 
 
 def local_names() -> set[str]:
+    """The current user's account names, from the environment, the system and the home folder."""
     names = {os.environ.get(key, "") for key in ("USER", "LOGNAME", "USERNAME", "SUDO_USER")}
     with suppress(KeyError, OSError):
         names.add(getpass.getuser())
@@ -45,6 +46,7 @@ def local_names() -> set[str]:
 
 
 def local_homes() -> set[str]:
+    """The current user's home folder, as given and with links resolved. Never the root folder."""
     with suppress(RuntimeError):
         return {str(Path.home()), str(Path.home().resolve())} - {"/"}
     return set()

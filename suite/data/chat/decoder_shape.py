@@ -40,7 +40,7 @@ def check_for_keras(model: Model, config: dict[str, Any]) -> None:
 
 @dataclass(frozen=True)
 class DecoderShape:
-    """A key that the file leaves out has transformers' default."""
+    """The sizes and options of a decoder. A key missing from config.json takes a default."""
 
     architecture: str  # transformers' class
     layers: int
@@ -58,7 +58,7 @@ class DecoderShape:
 
     @classmethod
     def of(cls, config: dict[str, Any]) -> Self:
-        """Raises Unsupported, with the key that is the cause."""
+        """Reads a config.json. Raises Unsupported, naming the key, for what Keras cannot run."""
         stated = {key: value for key, value in config.items() if value is not None}
         if (kind := stated.get("model_type")) not in _ARCHITECTURES:
             raise Unsupported(
@@ -119,7 +119,7 @@ class DecoderShape:
         }
 
     def frequencies(self) -> Array:
-        """Of the rotary embedding, in radians per position."""
+        """The rotary embedding's frequencies in radians per position, shaped (head_width / 2,)."""
         rope = self.rope
         plain: Array = rope["rope_theta"] ** -(np.arange(0, self.head_width, 2) / self.head_width)
         unscaled_share: Any = float(rope["rope_type"] == "default")

@@ -25,7 +25,7 @@ _PAIRS = (
 
 
 class BadExample(ValueError):
-    """Its text finishes a sentence that starts with the example's place in its file."""
+    """An unusable example. The message ends a sentence that starts with its place in the file."""
 
 
 def has_known_form(record: Any) -> bool:
@@ -60,7 +60,7 @@ def is_answer(message: Message) -> bool:
 
 
 def _stated(record: dict[str, Any]) -> dict[str, Any]:
-    """By lower-case name. A table's rows have a null in each column that they do not use."""
+    """The fields that are not null, by lower-case name. A table has nulls in unused columns."""
     return {key.strip().lower(): value for key, value in record.items() if value is not None}
 
 
@@ -108,7 +108,7 @@ def _turns(turns: Any, name: str) -> list[Message]:
 
 
 def _turn(fields: dict[str, Any]) -> Message:
-    """Other fields, such as `tool_calls`, are kept for the chat template."""
+    """One message with a standard role. Fields such as `tool_calls` stay for the template."""
     speaker = fields.pop("role", None) or fields.pop("from", None)
     if (role := _ROLES.get(str(speaker).strip().lower())) is None:
         found = f"the role {str(speaker)[:40]!r}" if speaker else "no role"

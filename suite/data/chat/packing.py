@@ -16,7 +16,10 @@ Example = tuple[Array, Array]
 
 
 def best_fit(lengths: Array, room: int) -> list[list[int]]:
-    """The examples of each row. The longest goes first, into the fullest row that has room for it."""
+    """Packs examples into rows of `room` tokens, and returns the example numbers of each row.
+
+    The longest example goes first, into the fullest row that has room for it.
+    """
     rows: list[list[int]] = []
     rows_by_gap: dict[int, list[int]] = defaultdict(list)
     gaps: list[int] = []  # the keys of those, sorted
@@ -83,7 +86,7 @@ class PackedRows:
         ]
 
     def tokens_in(self, numbers: Array) -> int:
-        """The real tokens of these rows."""
+        """How many tokens these rows hold, not counting padding."""
         examples, offsets = np.concatenate(self._rows.rows(numbers)), self._tokens.offsets
         return int(np.minimum(offsets[examples + 1] - offsets[examples], self._length).sum())
 

@@ -26,7 +26,9 @@ _POSITION_KEYS = ("max_position_embeddings", "n_positions", "max_seq_len")
 
 
 def prepare(spec: TrialSpec) -> PreparedData:
-    """Fetches only what the trial needs: a named model on synthetic data needs nothing.
+    """Prepares a language model's config, packed rows and weights, as far as the trial needs them.
+
+    A named model on synthetic data fetches nothing.
 
     `details` has `packed` (whether any row holds several examples) and the mean `row`. Where they
     apply, it also has the repository's `folder`, its config as `net_arguments`, the folder of

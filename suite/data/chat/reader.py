@@ -31,7 +31,10 @@ class _Example(NamedTuple):
 
 
 def read(source: Path, options: dict[str, Any], directory: Path) -> dict[str, Any]:
-    """Files named for validation or test are held out; without any, a share of the examples is."""
+    """Writes the conversations under `source` as train.jsonl and eval.jsonl; returns their facts.
+
+    Files named for validation or test are held out; without any, a share of the examples is.
+    """
     with (directory / _SPOOL).open("w+b") as spool:
         found = _spool(source, spool)
         train, held_out = sorted(found["train"]), sorted(found["eval"] or found["test"])
@@ -57,13 +60,16 @@ def read(source: Path, options: dict[str, Any], directory: Path) -> dict[str, An
 
 
 def conversations(directory: Path, split: str) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each conversation of a set as read, after its place in the user's file."""
+    """Yields (place in the user's file, conversation) for a split that `read` wrote."""
     with (directory / f"{split}.jsonl").open("rb") as lines:
         yield from map(json.loads, lines)
 
 
 def _spool(source: Path, spool: BinaryIO) -> dict[str, list[_Example]]:
-    """An archive is read once, in its own order; the examples must follow the names' order."""
+    """Copies every conversation into the spool file, and lists them by split.
+
+    An archive is read once, in its own order, but the examples must follow the names' order.
+    """
     is_lone, found = tree.is_lone_file(source), defaultdict[str, list[_Example]](list)
 
     def is_data(name: str) -> bool:
@@ -90,7 +96,7 @@ def _content(place: str, record: Any) -> bytes:
 
 
 def _split_by_name(name: str) -> str:
-    """By a word of the path, as in valid/a.jsonl or test-00000-of-00001.parquet."""
+    """A file's split, by a word of its path, as in valid/a.jsonl or test-00000-of-00001.parquet."""
     words = set(re.split(r"[^a-z]+", name.lower()))
     if "train" in words:
         return "train"
@@ -98,7 +104,10 @@ def _split_by_name(name: str) -> str:
 
 
 def _hold_out(examples: list[_Example]) -> tuple[list[_Example], list[_Example]]:
-    """Chosen by content, so that a sorted file is sampled evenly and no copy stays in training."""
+    """Splits the examples into (training, held out) by a hash of their content.
+
+    That samples a sorted file evenly, and leaves no copy of a held-out example in training.
+    """
     digests = sorted({example.digest for example in examples})
     count = min(max(1, round(HELD_OUT_SHARE * len(digests))), MAX_HELD_OUT, len(digests) - 1)
     chosen = set(digests[:count])

@@ -19,7 +19,7 @@ _SPACE = re.compile(r"[\s\ufeff\x1a]*")
 
 
 def records_of(name: str, stream: IO[bytes]) -> Records:
-    """(place, record), where a place reads like "train.jsonl, line 3".
+    """Yields (place, record), where a place reads like "train.jsonl, line 3".
 
     The content tells the formats apart, since files of JSONL are often named .json.
     """

@@ -25,7 +25,7 @@ _NO_FILES_NEEDED = "or type dataset=synthetic, which needs no weights and no tok
 
 
 class Repository:
-    """Fetches only the files that are asked for. All of them end up in `folder`."""
+    """A model's files, local or on the hub. Only those asked for are fetched, all into `folder`."""
 
     def __init__(self, name: str, trusts_code: bool) -> None:
         self.name, self._trusts_code = name, trusts_code

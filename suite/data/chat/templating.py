@@ -96,7 +96,10 @@ def text_examples(tokenizer: Any, lines: Iterable[str], length: int) -> Iterator
 
 
 def chat_examples(tokenizer: Any, placed: Iterable[tuple[str, Any]]) -> Iterator[Example]:
-    """`placed` holds each conversation after its place in the user's file."""
+    """Yields each conversation's tokens, with a flag on those that belong to an answer.
+
+    `placed` holds pairs of (place in the user's file, conversation).
+    """
     template = None
     if not tokenizer.chat_template:
         has_start = tokenizer("a")["input_ids"][0] == tokenizer.bos_token_id
@@ -169,7 +172,7 @@ def _shared_start(one: str, other: str) -> int:
 
 
 def _end_of_turn(tokenizer: Any, whole: str, end_of_content: int) -> int:
-    """After the first special token that follows."""
+    """The position just after the first special token that follows the content, if there is one."""
     marks = [token.content for token in tokenizer.added_tokens_decoder.values() if token.special]
     ends = [at + len(mark) for mark in marks if (at := whole.find(mark, end_of_content)) >= 0]
     return min(ends, default=end_of_content)

@@ -16,6 +16,8 @@ _NORMALISED_LIMIT = 1.001
 
 
 class Instance(NamedTuple):
+    """One annotated object or crowd region. `name`, `image` and `category` are ids, as text."""
+
     name: str
     image: str
     category: str
@@ -27,18 +29,25 @@ class Instance(NamedTuple):
 
 
 class Picture(NamedTuple):
+    """One entry of the file's `images`, with the annotations that belong to it."""
+
     file_name: str
     size: tuple[int, int] | None  # height and width, where the file states them
     instances: list[Instance]
 
 
 class Annotations(NamedTuple):
+    """The checked content of one annotation file."""
+
     pictures: dict[str, Picture]  # by id
     categories: dict[str, str]  # names by id
 
 
 def read_annotations(name: str, content: bytes, outlines: IO[bytes]) -> Annotations:
-    """Segmentations go to `outlines` as they are parsed; COCO's would take gigabytes as lists."""
+    """Parses an annotation file, and refuses the first faulty entry by name.
+
+    Segmentations go to `outlines` as they are parsed; COCO's would take gigabytes as lists.
+    """
 
     def compact(entry: dict[str, Any]) -> Any:
         if "image_id" not in entry or not entry.keys() & {"bbox", "category_id"}:
@@ -62,7 +71,7 @@ def read_annotations(name: str, content: bytes, outlines: IO[bytes]) -> Annotati
 
 
 def identifier(value: Any) -> str:
-    """Tools write the same id as 7, 7.0 or "7"."""
+    """An id as text, so that 7, 7.0 and "7" are equal: tools write all three."""
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
@@ -144,7 +153,10 @@ def _as_json(value: Any) -> bytes:
 
 
 def _polygons(outline: list[Any]) -> list[list[float]]:
-    """Less those of under three points, which cover nothing and which pycocotools misreads."""
+    """The checked polygons, except those of under three points, which cover nothing.
+
+    pycocotools would misread those.
+    """
     polygons = []
     for polygon in outline if isinstance(outline[0], list) else [outline]:
         points = np.asarray(polygon, float)
@@ -156,7 +168,7 @@ def _polygons(outline: list[Any]) -> list[list[float]]:
 
 
 def _runs(counts: Any, size: tuple[int, ...]) -> list[int]:
-    """Checked here, because pycocotools never returns from runs that do not fill their mask."""
+    """A mask's run lengths. They must fill the mask, or pycocotools would never return."""
     runs = _unpacked(counts) if isinstance(counts, str) else list(map(int, counts))
     if len(size) != 2 or sum(runs) != math.prod(size) or min(runs) < 0:
         raise ValueError(f"the runs of its mask do not fill its size {list(size)}")
@@ -164,7 +176,11 @@ def _runs(counts: Any, size: tuple[int, ...]) -> list[int]:
 
 
 def _unpacked(text: str) -> list[int]:
-    """Five bits a character, lowest first; from the fourth on, a run is a signed difference."""
+    """Decodes COCO's compressed run lengths.
+
+    Each character holds five bits, lowest first. From the fourth run on, the value is a signed
+    difference from the run two before.
+    """
     runs: list[int] = []
     value = bits = 0
     for code in (ord(character) - ord("0") for character in text):

@@ -18,11 +18,16 @@ WHOLE = np.array([0, 0, 1, 1], np.float32)
 
 
 def draw_tries(generator: np.random.Generator, samples: int) -> Array:
+    """The uniform draws from which `crop_windows` makes its tries, shaped (sample, try, 5)."""
     return generator.random((samples, _TRIES, 5), np.float32)
 
 
 def crop_windows(tries: Array, boxes: Array, labels: Array) -> Array:
-    """For each image, the first try that meets its overlap and holds an object's centre."""
+    """Each image's crop, shaped (sample, 4), for `boxes` shaped (sample, object, 4).
+
+    It is the first try that keeps the whole image, or that meets its overlap, holds an object's
+    centre and is not too stretched.
+    """
     least = _LEAST_OVERLAPS[(tries[..., 0] * len(_LEAST_OVERLAPS)).astype(int)]
     sides = _LEAST_SIDE + (1 - _LEAST_SIDE) * tries[..., 1:3]
     corners = (1 - sides) * tries[..., 3:]
@@ -43,7 +48,10 @@ def crop_windows(tries: Array, boxes: Array, labels: Array) -> Array:
 
 
 def seen_through(windows: Array, boxes: Array, labels: Array) -> tuple[Array, Array]:
-    """The objects whose centres the windows hold, in shares of the window."""
+    """The boxes in shares of each window, and their labels.
+
+    An object whose centre lies outside the window becomes padding.
+    """
     windows = windows[:, None]
     kept = _holds_centre(windows, boxes)
     start, sides = np.tile(windows[..., :2], 2), np.tile(windows[..., 2:] - windows[..., :2], 2)
@@ -51,6 +59,7 @@ def seen_through(windows: Array, boxes: Array, labels: Array) -> tuple[Array, Ar
 
 
 def mirrored(boxes: Array, flips: Array) -> Array:
+    """The boxes, shaped (sample, object, 4), flipped left to right where `flips` is true."""
     other_way = boxes[..., [2, 1, 0, 3]]
     other_way[..., ::2] = 1 - other_way[..., ::2]
     return np.where(flips[:, None, None], other_way, boxes)

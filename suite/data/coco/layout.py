@@ -14,7 +14,10 @@ _OTHER_TASKS = ("captions_", "person_keypoints_", "panoptic_", "stuff_", "image_
 
 
 def annotation_files(source: Path, names: list[str], options: dict[str, Any]) -> dict[str, str]:
-    """By split. Validation images are preferred to test images, and there may be neither."""
+    """The annotation file of each split, chosen by its name unless an option names it.
+
+    For `eval`, a validation file is preferred to a test file, and there may be neither.
+    """
     found: dict[str, list[str]] = defaultdict(list)
     for name in names:
         if name.lower().endswith(".json") and not _last_part(name).startswith(_OTHER_TASKS):
@@ -44,7 +47,10 @@ def annotation_files(source: Path, names: list[str], options: dict[str, Any]) ->
 
 
 class ImageFinder:
-    """Tools disagree on what `file_name` is relative to, so the end of a path decides."""
+    """Matches each annotated `file_name` to one of the set's files.
+
+    Tools disagree on what `file_name` is relative to, so the end of a path decides.
+    """
 
     def __init__(self, names: list[str]) -> None:
         self._by_last_part: dict[str, list[str]] = defaultdict(list)
@@ -53,13 +59,16 @@ class ImageFinder:
             self._by_last_part[_last_part(name)].append(name)
 
     def find(self, file_name: str, annotation_file: str) -> str:
-        """Only ever one of `names`, wherever `file_name` points."""
+        """The one of `names` that `file_name` means. It never returns a path outside the set."""
         image = self._best(file_name, annotation_file)
         self._found[annotation_file][image] = file_name
         return image
 
     def check_none_is_borrowed(self) -> None:
-        """Where both splits number their images alike, a lost one would get the other's namesake."""
+        """Refuses a missing image that was matched to the other split's file of the same name.
+
+        That happens where both splits number their images alike.
+        """
         for (file, these), (_, others) in permutations(self._found.items(), 2):
             if not any(_is_of_split(image, file) for image in these):
                 continue
@@ -111,11 +120,11 @@ def _last_part(name: str) -> str:
 
 
 def _split_word(name: str) -> str:
-    """The last one counts: an outer folder may be named after all of its splits."""
+    """The last of train, val or test in a path: an outer folder may be named after all three."""
     return str(["", *_SPLIT_WORD.findall(name.lower())][-1])
 
 
 def _ends_with(name: str, ending: str) -> bool:
-    """An absolute path ends with the name; a short one is its end."""
+    """Whether either path ends with the other: a user may give an absolute path or a short one."""
     name, ending = f"/{name}", "/" + ending.replace("\\", "/").removeprefix("./")
     return name.endswith(ending) or ending.endswith(name)

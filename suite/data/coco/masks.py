@@ -17,6 +17,7 @@ _SAMPLING = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 
 
 def runs_of(outline: Any, height: int, width: int) -> Runs:
+    """Encodes polygons or run lengths as one pycocotools mask, blank if there are none."""
     encoded = run_lengths.frPyObjects(
         outline or {"size": [height, width], "counts": [height * width]}, height, width
     )
@@ -25,6 +26,7 @@ def runs_of(outline: Any, height: int, width: int) -> Runs:
 
 
 def cut_out(runs: Runs, box: Array, side: int) -> Array:
+    """The part of a mask inside `box`, resampled to a uint8 square shaped (side, side)."""
     left, top, right, bottom = box.tolist()
     x0, y0 = int(left), int(top)
     window = run_lengths.decode(runs)[y0 : int(bottom) + 1, x0 : int(right) + 1] * np.uint8(255)
@@ -33,7 +35,10 @@ def cut_out(runs: Runs, box: Array, side: int) -> Array:
 
 
 def paste(square: Array, box: Array, height: int, width: int) -> Runs:
-    """Works on the box alone: drawing each mask on a whole image would dominate an evaluation."""
+    """Stretches a square mask over `box`, and returns its run lengths in the whole image.
+
+    It works on the box alone: drawing each mask on a whole image would dominate an evaluation.
+    """
     left, top, right, bottom = box.tolist()
     x0, y0 = max(0, int(left)), max(0, int(top))
     columns, rows = min(width, math.ceil(right)) - x0, min(height, math.ceil(bottom)) - y0
@@ -51,5 +56,5 @@ def paste(square: Array, box: Array, height: int, width: int) -> Runs:
 
 
 def _grid(left: float, top: float, across: float, down: float) -> Array:
-    """From an output pixel to the source, where OpenCV counts from the centre of the first pixel."""
+    """The affine map from an output pixel to the source. OpenCV counts from pixel centres."""
     return np.array([[across, 0, left + (across - 1) / 2], [0, down, top + (down - 1) / 2]])

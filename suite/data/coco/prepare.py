@@ -11,6 +11,7 @@ _TOLERATED_REPEATS = 0.01  # of the evaluation images: sets drawn from the web r
 
 
 def for_boxes(spec: TrialSpec, masks: bool = False) -> PreparedData:
+    """Prepares a COCO-format set for a detector. With `masks`, each object needs a mask."""
     import_module("pycocotools")  # missed now, rather than after hours of training
     dataset = spec.dataset
     if dataset.synthetic:
@@ -34,4 +35,5 @@ def for_boxes(spec: TrialSpec, masks: bool = False) -> PreparedData:
 
 
 def for_masks(spec: TrialSpec) -> PreparedData:
+    """Prepares a COCO-format set for instance segmentation."""
     return for_boxes(spec, masks=True)

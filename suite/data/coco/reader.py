@@ -23,6 +23,7 @@ _NOT_OF_THE_SET = (".tar", ".tgz", ".bz2", ".xz", ".zip", ".md", ".txt")
 
 
 def read(source: Path, options: dict[str, Any], directory: Path) -> Facts:
+    """Writes the set's images, objects and segmentations into `directory`; returns their facts."""
     names = list(list_names(source, lambda name: not name.lower().endswith(_NOT_OF_THE_SET)))
     files = annotation_files(source, names, options)
     if options.get("overfit_images"):
@@ -71,13 +72,19 @@ class _Images:
                 yield ImageFile(split, "", name, annotated, follows_exif=False)
 
     def in_index_order(self, directory: Path, split: str) -> list[Picture]:
-        """The index is sorted by file name, while its offsets tell the order of writing."""
+        """A split's pictures in the order of its index.
+
+        The index is sorted by file name, while its offsets tell the order of writing.
+        """
         places = np.load(index_path(directory, split))["offset"].argsort().argsort()
         return [self._written[split][place] for place in places]
 
 
 def _as_annotated(name: str, content: bytes, file: str, picture: Picture) -> bytes:
-    """Upright, unless the stated size shows that the tool ignored the EXIF orientation."""
+    """The image file, turned as it was annotated and checked against its annotations.
+
+    It is turned upright, unless the stated size shows that the tool ignored the EXIF orientation.
+    """
     image = open_image(turned := upright(name, content))
     if picture.size in (None, (image.height, image.width)):
         content = turned
@@ -139,7 +146,7 @@ def _check_has_objects(file: str, annotations: Annotations) -> None:
 
 
 def _labels(by_file: dict[str, Annotations]) -> dict[str, int]:
-    """From 1 and without gaps, in the order of the ids."""
+    """The label of each category id: from 1 and without gaps, in the order of the ids."""
     names: dict[str, str] = {}
     for annotations in by_file.values():
         for key, name in annotations.categories.items():

@@ -19,13 +19,18 @@ _AREA = 1  # only sorts objects into sizes, and all sizes are scored together
 
 
 class Scorer:
+    """Scores detections against a split's annotations: boxes, and with `masks` also masks."""
+
     def __init__(self, split: CocoSplit, masks: bool) -> None:
         self._split, self._kinds = split, {"box": "bbox", **({"mask": "segm"} if masks else {})}
         self._labels = np.unique(split.objects["label"]).tolist()
         self._truth = self._indexed(map(self._annotated, split.objects))
 
     def score(self, found: Iterable[tuple[int, Found]]) -> dict[str, float]:
-        """From each image's row and detections. A score of zero marks an empty slot."""
+        """`box_map`, `box_ap50` and `box_ap75` from 0 to 1, and with masks the same for `mask_`.
+
+        `found` holds each image's row and detections. A score of zero marks an empty slot.
+        """
         results = self._indexed(entry for each in found for entry in self._detected(*each))
         metrics = {}
         for name, kind in self._kinds.items():

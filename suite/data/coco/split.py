@@ -26,10 +26,13 @@ OUTLINES_FILE = "outlines.bin"
 
 
 def objects_path(directory: Path, split: str) -> Path:
+    """The file with a split's OBJECT rows."""
     return directory / f"{split}.objects.npy"
 
 
 class CocoSplit(FileSplit):
+    """A split's image files with their annotations, streamed from disk."""
+
     def __init__(self, directory: Path, split: str) -> None:
         super().__init__(directory, split)
         self.objects = np.load(objects_path(directory, split), mmap_mode="r")
@@ -37,10 +40,14 @@ class CocoSplit(FileSplit):
         self._outlines = directory / OUTLINES_FILE
 
     def size(self, row: int) -> tuple[int, int]:
+        """An image's (height, width) in pixels."""
         return int(self.index["height"][row]), int(self.index["width"][row])
 
     def trained_objects(self, row: int) -> tuple[Array, Array]:
-        """Less crowd regions and empty boxes; and (left, top, right, bottom) in shares of the image."""
+        """An image's OBJECT rows and their boxes, without crowd regions and empty boxes.
+
+        The boxes are (left, top, right, bottom) in shares of the image, shaped (object, 4).
+        """
         objects = np.asarray(self.objects[self._starts[row] : self._starts[row + 1]])
         height, width = self.size(row)
         corners = np.hstack([objects["box"][:, :2], objects["box"][:, :2] + objects["box"][:, 2:]])

@@ -20,18 +20,22 @@ _ZIP_END_MARK, _ZIP_END_BYTES = b"PK\x05\x06", 22
 
 
 class Member(NamedTuple):
+    """One file in an archive or a folder: its size in bytes, and a function that opens it."""
+
     name: str  # relative, with forward slashes
     size: int
     open: Callable[[], IO[bytes]]
 
 
 def is_archive(path: Path) -> bool:
+    """Whether the file is a tar or a zip, judged by its content."""
     if tar := _open_tar(path):
         tar.close()
     return bool(tar) or zipfile.is_zipfile(path)
 
 
 def members(path: Path, allowance: Allowance) -> Iterator[Member]:
+    """Yields the files of a tar or a zip in its order, and charges their size to `allowance`."""
     if tar := _open_tar(path):
         with tar:
             yield from _tar_members(tar, allowance)
@@ -45,7 +49,10 @@ def members(path: Path, allowance: Allowance) -> Iterator[Member]:
 
 
 def check_zip(path: Path) -> None:
-    """Before another library opens what may be a zip, as PyTorch does without checking its sums."""
+    """Raises if the file is a zip that has a wrong checksum or expands too far.
+
+    Call it before another library opens the file: PyTorch does not check a zip's sums.
+    """
     if zipfile.is_zipfile(path):
         (allowance := Allowance(path)).earn(path.stat().st_size)
         with zipfile.ZipFile(path) as archive:
@@ -59,7 +66,7 @@ def _relative(name: str) -> str:
 
 
 class _BoundedHeader(tarfile.TarInfo):
-    """tarfile reads a long name or a pax header into memory, whatever size it claims."""
+    """Rejects a huge long name or pax header, which tarfile would read into memory whole."""
 
     def _proc_member(self, tar: tarfile.TarFile) -> Any:
         if self.size < 0 or (self.type in b"LKXxg" and self.size > _MOST_HEADER_BYTES):
@@ -115,7 +122,7 @@ def _zip_members(path: Path, allowance: Allowance) -> Iterator[Member]:
 
 
 def _stated_count(path: Path) -> int:
-    """Of a zip's members. The field has 16 bits."""
+    """The number of members that a zip's end record states. The field has 16 bits."""
     with path.open("rb") as file:
         file.seek(max(0, path.stat().st_size - 2**16 - _ZIP_END_BYTES))
         tail = file.read()

@@ -13,15 +13,17 @@ _GZIP_MARK = b"\x1f\x8b"
 
 
 class Allowance:
-    """What one pass over a source may still unpack. Packing within packing shares it."""
+    """The bytes that one pass over a source may still unpack. Nested compression shares them."""
 
     def __init__(self, source: Path) -> None:
         self._source, self.left = source, FREE_BYTES
 
     def earn(self, bytes_on_disk: int) -> None:
+        """Allows MAX_RATIO more unpacked bytes for each byte of a file on disk."""
         self.left += MAX_RATIO * bytes_on_disk
 
     def spend(self, unpacked_bytes: int) -> None:
+        """Deducts unpacked bytes, and refuses the source once the allowance is overdrawn."""
         self.left -= unpacked_bytes
         if self.left < 0:
             raise Refusal(
@@ -31,7 +33,10 @@ class Allowance:
 
 
 def gunzipped(file: IO[bytes], allowance: Allowance) -> IO[bytes]:
-    """Browsers unpack downloads and keep the name, so the content decides."""
+    """The file as a stream, decompressed if it is gzip.
+
+    The content decides, because browsers unpack downloads and keep the name.
+    """
     is_gzip = file.read(len(_GZIP_MARK)) == _GZIP_MARK
     file.seek(0)
     return io.BufferedReader(_Gunzipped(file, allowance)) if is_gzip else file

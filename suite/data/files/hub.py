@@ -9,7 +9,10 @@ from suite.core.privacy import forbid_outside_contact
 
 
 def hub_file(repo: str, name: str, way_out: str) -> Path | None:
-    """None if the repository has no such file."""
+    """The local path of a repository's file, fetched if need be. None if it has no such file.
+
+    `way_out` is the advice that ends a refusal.
+    """
     forbid_outside_contact()
     from huggingface_hub import hf_hub_download
     from huggingface_hub.errors import RemoteEntryNotFoundError
@@ -58,7 +61,10 @@ def _refusal(repo: str, name: str, error: Exception, way_out: str) -> Refusal:
 
 
 def _is_whole(path: Path) -> bool:
-    """The client checks only a length, and never syncs. It does name each file after its sum."""
+    """Whether a cached file matches the checksum in its blob's name. True if there is none.
+
+    The hub's client checks only a length, and never syncs.
+    """
     stated = path.readlink().name if path.is_symlink() else ""
     if not re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", stated):
         return True

@@ -11,7 +11,10 @@ from suite.core.errors import Refusal
 def parse_json(
     name: str, content: bytes, convert: Callable[[dict[str, Any]], Any] | None = None
 ) -> Any:
-    """`convert` replaces each object as soon as it has been parsed."""
+    """Parses one JSON document, and refuses invalid JSON or a key that repeats in an object.
+
+    `convert` replaces each object as soon as it has been parsed.
+    """
 
     def as_object(pairs: list[tuple[str, Any]]) -> Any:
         if len(entry := dict(pairs)) < len(pairs):

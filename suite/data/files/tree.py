@@ -64,13 +64,14 @@ def open_files(path: Path, wanted: Wanted) -> Iterator[tuple[str, IO[bytes]]]:
 
 
 def list_names(path: Path, wanted: Wanted) -> Iterator[str]:
+    """Yields the names that `read_files` would give, without their content."""
     with damage_refused(path):
         for member in _wanted_members(path, wanted, Allowance(path)):
             yield member.name.removesuffix(".gz")
 
 
 def is_lone_file(path: Path) -> bool:
-    """Neither a folder nor an archive."""
+    """Whether `path` is a single file, and neither a folder nor an archive."""
     if path.is_dir() or path.name.lower().endswith(archives.SUFFIXES):
         return False
     with damage_refused(path):
@@ -78,7 +79,10 @@ def is_lone_file(path: Path) -> bool:
 
 
 def signature(path: Path) -> str:
-    """Changes whenever a file under `path` is added, removed or rewritten."""
+    """A hash of the paths, sizes and modification times of the files under `path`.
+
+    It changes whenever one is added, removed or rewritten.
+    """
     digest = hashlib.sha256()
     with damage_refused(path):
         for file in _walk(path) if path.is_dir() else [path]:
@@ -89,6 +93,7 @@ def signature(path: Path) -> str:
 
 @contextmanager
 def damage_refused(path: Path | str) -> Iterator[None]:
+    """Turns errors from reading or unpacking inside the block into a Refusal that names `path`."""
     try:
         yield
     except _DAMAGE as error:
@@ -101,7 +106,7 @@ def damage_refused(path: Path | str) -> Iterator[None]:
 
 
 def _wanted_members(path: Path, wanted: Wanted, allowance: Allowance) -> Iterator[Member]:
-    """A folder with nothing wanted but one archive stands for that archive."""
+    """Yields the wanted files. A folder with none, but one archive, stands for that archive."""
     is_folder, found = path.is_dir(), set[str]()
     for member in (_folder if is_folder else _archive)(path, allowance):
         if not _is_clutter(member.name) and wanted(member.name.removesuffix(".gz")):
@@ -124,7 +129,7 @@ def _wanted_members(path: Path, wanted: Wanted, allowance: Allowance) -> Iterato
 
 
 def _is_clutter(name: str) -> bool:
-    """What file managers, archivers, Windows and a NAS leave beside files."""
+    """Whether a path is one that file managers, archivers, Windows or a NAS leave beside files."""
     parts = [part for part in name.lower().split("/") if part not in (".", "..")]
     return any(map(_CLUTTER.fullmatch, parts))
 

@@ -14,6 +14,7 @@ _ATTEMPTS = 10
 
 
 def training_boxes(recipe: Recipe, index: Array, generator: np.random.Generator) -> Array:
+    """A box for each INDEX row, cropped and flipped at random as the recipe says: (sample, 4)."""
     if recipe.crop == "resized":
         boxes = _random_resized(index["height"], index["width"], recipe.crop_min_area, generator)
     else:
@@ -28,13 +29,17 @@ def training_boxes(recipe: Recipe, index: Array, generator: np.random.Generator)
 
 
 def cutout_holes(recipe: Recipe, samples: int, generator: np.random.Generator) -> Array:
-    """(top, left, bottom, right) in the network's pixels, of squares that lie wholly inside."""
+    """A random square for Cutout to erase, wholly inside each image, shaped (sample, 4).
+
+    Each is (top, left, bottom, right) in the network's pixels.
+    """
     side = min(recipe.cutout_px, recipe.image_size)
     corners = generator.integers(recipe.image_size - side + 1, size=(samples, 2))
     return np.concatenate([corners, corners + side], axis=1).astype(np.float32)
 
 
 def evaluation_boxes(recipe: Recipe, index: Array) -> Array:
+    """Each image's central square, `recipe.eval_crop` of its short side, shaped (sample, 4)."""
     return _central_squares(index, recipe.eval_crop).astype(np.float32)
 
 

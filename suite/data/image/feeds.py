@@ -17,6 +17,10 @@ _STORED_SIDE_PER_INPUT_SIDE = 256 / 224
 
 
 def prepare(dataset: Dataset, image_size: int) -> PreparedData:
+    """Prepares an image set in the cache, and chooses its feed.
+
+    With `feed=auto`, image files are decoded in advance if the result fits in MAX_DECODED_BYTES.
+    """
     if dataset.synthetic:
         return synthetic_data(dataset, side=image_size)
     original, data = read_original(dataset)

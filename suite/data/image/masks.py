@@ -15,12 +15,17 @@ INDEX = np.dtype([("height", "<i4"), ("width", "<i4"), ("image", "<i8"), ("mask"
 
 
 class MaskSplit:
+    """A split's grey images and their masks, streamed from disk."""
+
     def __init__(self, directory: Path, split: str) -> None:
         self.index = np.load(index_path(directory, split))
         self._file = directory / PIXELS
 
     def open(self, row: int) -> tuple[Array, Array]:
-        """Image and mask, mapped afresh so that only the part in use is ever in memory."""
+        """An image and its mask as uint8, each shaped (height, width).
+
+        They are mapped afresh, so that only the part in use is ever in memory.
+        """
         height, width, image, mask = self.index[row].tolist()
         return (
             np.memmap(self._file, np.uint8, "r", image, (height, width)),

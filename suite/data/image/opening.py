@@ -29,12 +29,14 @@ T = TypeVar("T")
 
 
 class Inspected(NamedTuple):
+    """What `inspect_image` learns about a sound image file."""
+
     size: tuple[int, int]  # width, height
     plain_jpeg: bool  # RGB or greyscale, which the fast decoders take
 
 
 def open_image(content: bytes) -> Image.Image:
-    """By content, whatever its name. Only the header is read yet."""
+    """Opens an image by its content, and reads only its header so far."""
     return Image.open(io.BytesIO(content), formats=_formats())
 
 
@@ -46,7 +48,10 @@ def _formats() -> list[str]:
 
 
 def open_rgb(content: bytes, at_least: tuple[int, int] | None = None) -> Image.Image:
-    """With `at_least` (width, height), a JPEG may be decoded at a fraction of its size."""
+    """Decodes an image as 8-bit RGB.
+
+    With `at_least` (width, height), a JPEG may be decoded at a fraction of its size.
+    """
     image = open_image(content)
     if at_least:
         image.draft(image.mode, at_least)
@@ -54,6 +59,7 @@ def open_rgb(content: bytes, at_least: tuple[int, int] | None = None) -> Image.I
 
 
 def as_rgb(image: Image.Image) -> Image.Image:
+    """Converts an image to 8-bit RGB. Integer and float images of another range are scaled."""
     if image.mode.startswith(("I", "F")):  # conversion would clip these, not scale them
         values = np.nan_to_num(np.asarray(image), posinf=0, neginf=0).clip(0)
         whites = {"I": (255, 65535), "F": (1, 255, 65535)}.get(image.mode, (65535,))
@@ -88,7 +94,7 @@ def _orientation(image: Image.Image) -> object:
 
 
 def inspect_image(name: str, content: bytes) -> Inspected:
-    """Decodes the whole file, so that `open_rgb` cannot fail on it in mid-run."""
+    """An image's size and kind. It decodes the whole file, so `open_rgb` cannot fail in mid-run."""
     with _damage_refused(name), open_image(content) as image:
         found = Inspected(image.size, image.format == "JPEG" and image.mode in ("RGB", "L"))
         if not (_is_flawless_jpeg(image, content) and found.plain_jpeg):
@@ -118,7 +124,7 @@ def pages(name: str, content: bytes, convert: Callable[[Image.Image], T]) -> Ite
 
 
 def _is_flawless_jpeg(image: Image.Image, content: bytes) -> bool:
-    """Raises for one that has lost pixels."""
+    """Whether this is a JPEG that decodes without a warning. Raises if it has lost pixels."""
     import simplejpeg  # a worker in a vendor's image need not have it
 
     if image.format not in ("JPEG", "MPO"):

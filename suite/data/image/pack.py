@@ -29,6 +29,8 @@ Facts = dict[str, Any]
 
 
 class ImageFile(NamedTuple):
+    """One encoded image that a reader found, with its split and class."""
+
     split: str
     class_name: str
     name: str  # shown in errors; its last part orders the files of a class
@@ -37,7 +39,10 @@ class ImageFile(NamedTuple):
 
 
 def write_arrays(directory: Path, splits: dict[str, tuple[Array, Array]]) -> Facts:
-    """`splits` holds square uint8 images, shaped (sample, row, column, channel), and labels."""
+    """Writes a set that is published as pixels, and returns its facts.
+
+    `splits` holds square uint8 images, shaped (sample, row, column, channel), and labels.
+    """
     _, side, _, channels = splits["train"][0].shape
     digest = hashlib.sha256()
     for split in SPLITS:
@@ -63,7 +68,9 @@ def write_arrays(directory: Path, splits: dict[str, tuple[Array, Array]]) -> Fac
 
 
 def write_files(directory: Path, files: Iterable[ImageFile]) -> Facts:
-    """Decodes every file once, so that no corrupt image is met in mid-run.
+    """Writes image files and their indexes, and returns their facts.
+
+    Every file is decoded once, so that no corrupt image is met in mid-run.
 
     Samples are ordered by class and file name, so a folder and its archive give the same set.
     """
@@ -111,7 +118,10 @@ def _write_indexes(directory: Path, records: dict[str, list[tuple[Any, ...]]]) -
 
 
 def write_decoded(directory: Path, files_directory: Path, side: int) -> Facts:
-    """Stretches each image to a square. The index keeps its shape, so crops undo the stretch."""
+    """Writes the image files in `files_directory` as RGB pixels, stretched to squares of `side`.
+
+    The index keeps each image's original size, so crops undo the stretch.
+    """
 
     def decode(content: bytes) -> bytes:
         image = open_rgb(content, at_least=(side, side))

@@ -21,7 +21,10 @@ _CONTRAST, _BRIGHTNESS = 0.2, 25
 def training_patch(
     image: Array, mask: Array, size: int, margin: int, warp_px: float, draw: np.random.Generator
 ) -> tuple[Array, Array]:
-    """Placed, turned, mirrored, warped and lit at random. The mask lacks `margin` on each side."""
+    """A patch of the image and its mask, placed, turned, mirrored, warped and lit at random.
+
+    The patch is shaped (size, size). The mask is `margin` pixels smaller on each side.
+    """
     # The output stays mostly inside the image, and still reaches its edges and corners.
     slack = np.maximum(np.array(image.shape) - 1 - (size - 2 * margin) / 2, 0)
     centre = (np.array(image.shape) - 1) / 2 + draw.uniform(-0.5, 0.5, 2) * slack

@@ -15,7 +15,9 @@ _MAIN_SHARE, _KANA_SHARE = 0.25, 0.05  # of the letters; Japanese may be mostly 
 
 
 def suitable_tokenizer(references: Sequence[str]) -> str:
-    """By the text, since files need not be named after their language.
+    """Chooses `char`, `zh` or `13a` by the script of the references.
+
+    The text decides, since files need not be named after their language.
 
     sacreBLEU's own choice for Japanese and Korean needs MeCab, and a score must not depend on what
     happens to be installed.
@@ -34,7 +36,7 @@ def suitable_tokenizer(references: Sequence[str]) -> str:
 
 
 def scorer(references: Sequence[str], tokenizer: str) -> Any:
-    """It has read the references, so `corpus_score` takes None for them."""
+    """A sacreBLEU scorer that holds the references, so its `corpus_score` takes None for them."""
     from sacrebleu.metrics.bleu import BLEU
 
     if tokenizer not in TOKENIZERS:

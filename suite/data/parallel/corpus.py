@@ -32,6 +32,7 @@ MAX_EVAL_PAIRS = 100_000
 
 
 def prepare(spec: TrialSpec) -> PreparedData:
+    """Tokenises the pairs, or draws synthetic lengths, and groups them into batch shapes."""
     options, dataset = spec.recipe.options, spec.dataset
     if not dataset.synthetic:
         data, surveyed = _tokenised(dataset, options["vocabulary"])

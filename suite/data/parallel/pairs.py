@@ -26,12 +26,18 @@ def output_limit(source_length: Any) -> Any:
 
 
 class Sentences(Protocol):
+    """One side's sentences as a stream of token ids. Sentence n starts at `offsets[n]`."""
+
     offsets: Array
 
-    def take(self, positions: Array) -> Array: ...
+    def take(self, positions: Array) -> Array:
+        """The int32 ids at these positions of the stream."""
+        ...
 
 
 class RandomSentences:
+    """Sentences of random tokens in memory. `lengths` count the END, which is not stored."""
+
     def __init__(self, lengths: Array, vocabulary: int) -> None:
         self.offsets = np.concatenate([[0], np.cumsum(lengths - 1)])
         generator = np.random.default_rng(self.offsets[-1])
@@ -43,7 +49,10 @@ class RandomSentences:
 
 
 def random_lengths(mean: float, longest: int) -> Array:
-    """A row for each side. No seed changes them, so every trial has the same shapes."""
+    """Synthetic sentence lengths in tokens, shaped (side, pair).
+
+    No seed changes them, so every trial has the same shapes.
+    """
     generator = np.random.default_rng(0)
     shared = generator.gamma(_LENGTH_SHAPE, mean / _LENGTH_SHAPE, _RANDOM_PAIRS)
     lengths = shared * generator.normal(1, _SIDE_SPREAD, (len(SIDES), _RANDOM_PAIRS))
@@ -52,7 +61,7 @@ def random_lengths(mean: float, longest: int) -> Array:
 
 
 def survey(lengths: Array) -> tuple[Array, dict[str, Any]]:
-    """The order of the pairs that have text on both sides, and what there is of each length.
+    """Sorts the pairs that have text on both sides by length, and counts pairs and tokens by it.
 
     `lengths` has a row for each side. The last count is of everything past MAX_SENTENCE_TOKENS.
     """
@@ -66,17 +75,22 @@ def survey(lengths: Array) -> tuple[Array, dict[str, Any]]:
 
 
 def read_order(directory: str) -> Array:
+    """The numbers of the training pairs, sorted by their longer side and mapped from disk."""
     order: Array = np.load(Path(directory, ORDER_FILE), mmap_mode="r")
     return order
 
 
 def lengths_of(sentences: Sentences, numbers: Array) -> Array:
+    """The lengths of these sentences in tokens, each counting its END."""
     lengths: Array = sentences.offsets[numbers + 1] - sentences.offsets[numbers] + 1
     return lengths
 
 
 def padded(sentences: Sentences, numbers: Array, shape: tuple[int, int]) -> tuple[Array, Array]:
-    """The ids, and where the real ones are. A spare row is an empty sentence."""
+    """These sentences' ids padded to `shape` (row, token), and a mask of the real ones.
+
+    Each sentence's END counts as real. A spare row is an empty sentence.
+    """
     lengths, columns = np.ones((shape[0], 1), np.int64), np.arange(shape[1])
     lengths[: len(numbers), 0] = lengths_of(sentences, numbers)
     tokens, stored = np.full(shape, END, np.int32), columns < lengths - 1

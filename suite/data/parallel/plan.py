@@ -19,6 +19,8 @@ _ROW_BITS = 5
 
 
 class Group(NamedTuple):
+    """Pairs of similar length, whose batches are all shaped (rows, length)."""
+
     start: int  # among all pairs, ordered by length
     pairs: int
     length: int  # of each side of a batch
@@ -45,6 +47,10 @@ def best_lengths(counts: Sequence[int], shapes: int) -> list[int]:
 
 
 def groups_for(counts: Sequence[int], shapes: int, batch_tokens: int) -> list[Group]:
+    """Divides the pairs into at most `shapes` groups, with as many rows as suit `batch_tokens`.
+
+    `counts[n]` pairs are n tokens long. `batch_tokens` is for one side, and includes padding.
+    """
     groups, start = [], 0
     for length in best_lengths(counts, shapes):
         stop, rows = sum(counts[: length + 1]), max(1, batch_tokens // length)
@@ -55,6 +61,7 @@ def groups_for(counts: Sequence[int], shapes: int, batch_tokens: int) -> list[Gr
 
 
 def mean_batch_pairs(groups: Sequence[Group]) -> float:
+    """The mean number of sentence pairs in a batch, over an epoch."""
     return sum(group.pairs for group in groups) / sum(group.pairs / group.rows for group in groups)
 
 
@@ -69,7 +76,7 @@ class Plan:
         self._epoch_steps = sum(group.pairs / group.rows for group in groups)
 
     def batch(self, step: int) -> tuple[Group, Array]:
-        """Its group, and its pairs by their place among all pairs."""
+        """A step's group, and its pairs by their place in the length order of all pairs."""
         latest = range(int(step / self._epoch_steps) + 2)
         epoch = bisect_right(latest, step, key=lambda each: sum(self._batches_before(each))) - 1
         number, batch = self._turns(epoch)[step - sum(self._batches_before(epoch))].tolist()
@@ -84,7 +91,7 @@ class Plan:
         return group, group.start + np.concatenate(places)
 
     def _batches_before(self, epoch: int) -> list[int]:
-        """For each group. A batch belongs to the epoch of its first pair."""
+        """Each group's number of batches before an epoch. A batch's first pair sets its epoch."""
         return [-(-epoch * group.pairs // group.rows) for group in self.groups]
 
     def _draw_turns(self, epoch: int) -> Array:

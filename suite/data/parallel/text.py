@@ -13,6 +13,7 @@ Pair = tuple[str, str]
 
 
 def languages(options: dict[str, Any]) -> Pair:
+    """The (source, target) languages in a data set's options. Refuses missing or equal ones."""
     source, target = (str(options.get(side) or "").strip().lstrip(".") for side in SIDES)
     if not source or not target or source.lower() == target.lower():
         raise Refusal(
@@ -25,7 +26,10 @@ def languages(options: dict[str, Any]) -> Pair:
 def write_pairs(
     directory: Path, options: dict[str, Any], splits: Mapping[str, Iterable[Pair]]
 ) -> dict[str, Any]:
-    """The splits are read in their order. White space around a sentence is no part of it."""
+    """Writes each split as two aligned text files, and returns their facts.
+
+    The splits are read in their order. White space around a sentence is stripped.
+    """
     digest, samples = hashlib.sha256(), {}
     for split, pairs in splits.items():
         source_path, target_path = (directory / f"{split}.{side}.txt" for side in SIDES)

@@ -20,6 +20,7 @@ _FILES = {
 
 
 def read(source: Path, options: dict[str, Any], directory: Path) -> Facts:
+    """Writes CIFAR's batch files into `directory`, or else its class folders; returns the facts."""
     if (classes := options["classes"]) not in _FILES:
         raise Refusal(f"CIFAR has 10 or 100 classes. Leave dataset.classes={classes} out.")
     batches: dict[str, tuple[Array, Array]] = {}
@@ -47,6 +48,7 @@ def read(source: Path, options: dict[str, Any], directory: Path) -> Facts:
 
 
 def parse_binary(name: str, content: bytes, classes: int) -> tuple[Array, Array]:
+    """A binary batch's uint8 images, shaped (sample, 3072) with channels first, and its labels."""
     label_bytes = 2 if classes == 100 else 1  # the coarse label comes first
     if not content or len(content) % (label_bytes + _IMAGE_BYTES):
         raise Refusal(f"{name} is cut off, or is not CIFAR-{classes}. Fetch it again.")
@@ -55,6 +57,7 @@ def parse_binary(name: str, content: bytes, classes: int) -> tuple[Array, Array]
 
 
 def parse_pickle(name: str, content: bytes, classes: int) -> tuple[Array, Array]:
+    """A pickled batch's images and labels, as `parse_binary` gives them. No pickled code runs."""
     try:
         loaded = pickles.load(content)
         batch = {key.decode() if isinstance(key, bytes) else key: v for key, v in loaded.items()}

@@ -14,6 +14,7 @@ _HOLD_OUT_EVERY = 5
 
 
 def read(source: Path | None, options: dict[str, Any], directory: Path) -> Facts:
+    """Writes the 8 x 8 grey digits into `directory`, with every fifth of each class held out."""
     if source is not None:
         raise Refusal(
             "digits comes with scikit-learn and takes no dataset.path. Name the set too, as in dataset=cifar10."

@@ -14,6 +14,10 @@ _NOT_IMAGES = (".txt", ".csv", ".json", ".xml", ".md", ".db", ".ini", ".py", ".s
 
 
 def read(source: Path, options: dict[str, Any], directory: Path, also_expected: str = "") -> Facts:
+    """Writes the images in class folders into `directory`, and returns their facts.
+
+    `also_expected` names another layout that the caller accepts, for the refusal to mention.
+    """
     # Listing first settles which folder is for evaluation, and finds a bad layout in seconds.
     folders = _split_folders(source)
     if "train" not in folders.values():
@@ -43,7 +47,7 @@ def _locate(name: str) -> tuple[str, str]:
 
 
 def _split_folders(source: Path) -> dict[str, str]:
-    """`train` or `eval` by folder. Validation images are preferred to test images."""
+    """Maps the folders to read to `train` or `eval`. Validation is preferred to test images."""
     unsorted: dict[str, str | None] = {}  # by folder: a file that lies in no class folder
 
     for name in list_names(source, lambda name: _locate(name)[0]):

@@ -17,6 +17,7 @@ _DIMENSIONS = {"images": 3, "labels": 1}
 
 
 def read(source: Path, options: dict[str, Any], directory: Path) -> Facts:
+    """Writes the images and labels of the four IDX files into `directory`; returns their facts."""
     arrays: dict[tuple[str, str], Array] = {}
     for name, content in read_files(source, _FILE.search):
         prefix, part = (group.lower() for group in _FILE.findall(name)[0])
@@ -42,6 +43,7 @@ def read(source: Path, options: dict[str, Any], directory: Path) -> Facts:
 
 
 def parse_idx(name: str, content: bytes, dimensions: int) -> Array:
+    """An IDX file of bytes as a uint8 array, in the shape that its header states."""
     header = 4 + 4 * dimensions
     if content[:4] != bytes([0, 0, 8, dimensions]) or len(content) < header:
         raise Refusal(f"{name} is not an IDX file of bytes. Fetch it again.")

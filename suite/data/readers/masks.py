@@ -45,6 +45,10 @@ class _Page(NamedTuple):
 
 
 def read(source: Path, options: dict[str, Any], directory: Path) -> Facts:
+    """Writes grey images and their two-class masks into `directory`, and returns their facts.
+
+    Without evaluation files, the last `held_out_share` of the images is held out.
+    """
     share = options["held_out_share"]
     if type(share) not in (int, float) or not 0 <= share < 1:
         raise Refusal(f"dataset.held_out_share={share} must be at least 0 and less than 1.")
@@ -125,7 +129,7 @@ def _grey(page: Image.Image) -> Array:
 
 
 def _two_classes(name: str, page: Image.Image) -> Array:
-    """Black is 0, and the one other shade 1. Edges may be blurred, by JPEG or by resizing."""
+    """A mask as 0 for black and 1 for its one other shade. JPEG or resizing may have blurred it."""
     is_grey = page.mode != "P" and len(page.getbands()) == 1
     shades = np.asarray(page) if is_grey else np.asarray(as_rgb(page)).max(axis=2)
     values = np.unique(shades[shades != 0])

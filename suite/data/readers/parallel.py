@@ -21,6 +21,8 @@ _USUAL_NAMES = {
 
 
 class Files(NamedTuple):
+    """The names of two line-aligned files, one for each language. A missing one is empty."""
+
     source: str
     target: str
 
@@ -29,6 +31,10 @@ class Files(NamedTuple):
 
 
 def read(source: Path, options: dict[str, Any], directory: Path) -> dict[str, Any]:
+    """Finds the training and evaluation files, writes their pairs, and returns the facts.
+
+    Without evaluation files, the last tenth of the pairs is held out, up to MAX_HELD_OUT.
+    """
     found = _files_by_stem(source, languages(options))
     train = _chosen(found, "train", options.get("train_split"))
     others = {stem: files for stem, files in found.items() if files != train}
@@ -61,7 +67,10 @@ def _word(text: str) -> str:
 
 
 def _files_by_stem(path: Path, pair: Pair) -> dict[str, Files]:
-    """The last language in a name is the file's own, as in europarl.de-en.de. A missing file is ""."""
+    """The pairs of files, by their name with `*` for the language. A missing file is "".
+
+    The last language in a name is the file's own, as in europarl.de-en.de.
+    """
     if tree.is_lone_file(path):
         raise Refusal(f"{path} is one file. Point dataset.path at the folder with both languages.")
     marks = [language.removesuffix(".gz") for language in pair]
@@ -119,7 +128,10 @@ def _lines(path: Path, name: str) -> Iterator[str]:
 
 
 def _aligned(path: Path, files: Files) -> Iterator[Pair]:
-    """A line that is empty in both files is no pair, and nor are empty lines at the end of one."""
+    """Yields the two files' lines in pairs, and refuses files of unequal length.
+
+    A line that is empty in both files is skipped, as are empty lines at the end of one.
+    """
     counts, is_uneven, skipped, pairs = [0, 0], False, 0, 0
     for source, target in zip_longest(*(_lines(path, name) for name in files)):
         counts[0] += source is not None
@@ -143,7 +155,7 @@ def _aligned(path: Path, files: Files) -> Iterator[Pair]:
 
 
 def _all_but(last: deque[Pair], pairs: Iterator[Pair]) -> Iterator[Pair]:
-    """Leaves the last tenth in `last`, up to MAX_HELD_OUT."""
+    """Yields all pairs but the last tenth, up to MAX_HELD_OUT, which it leaves in `last`."""
     for count, pair in enumerate(pairs, 1):
         last.append(pair)
         if len(last) > min(MAX_HELD_OUT, count // HELD_OUT_EVERY):

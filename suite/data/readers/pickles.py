@@ -12,7 +12,10 @@ from suite.data.splits import Array
 
 
 def load(content: bytes) -> Any:
-    """Pass its arrays through `whole_numbers`. A damaged pickle can raise anything."""
+    """Unpickles `content`, with a placeholder for each array that `whole_numbers` can read.
+
+    A damaged pickle can raise anything.
+    """
     # The unpickler would allocate whatever a length or a place in its memo claims.
     for operation, argument, _ in pickletools.genops(content):
         if operation.name.endswith("PUT") and int(argument or 0) > len(content):
@@ -21,7 +24,7 @@ def load(content: bytes) -> Any:
 
 
 def whole_numbers(value: Any) -> Array:
-    """From a flat list or an array."""
+    """An integer array, from a flat list or an array's placeholder that `load` gave."""
     if isinstance(value, list) and all(type(item) is int for item in value):
         return np.array(value, np.int64)
     if not isinstance(value, _Call):
@@ -39,7 +42,7 @@ def whole_numbers(value: Any) -> Array:
 
 
 class _Call:
-    """What NumPy would have been asked to do."""
+    """A record of a NumPy call that the pickle asks for. The call is never made."""
 
     def __init__(self, name: str, arguments: tuple[Any, ...]) -> None:
         self.name, self.arguments = name, arguments

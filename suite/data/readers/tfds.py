@@ -13,6 +13,7 @@ from suite.data.parallel.text import Pair, languages, write_pairs
 
 
 def read(source: Path | None, options: dict[str, Any], directory: Path) -> Facts:
+    """Writes an image set into `directory`, by running `export` in a child process."""
     facts: Facts = call_in_child(
         f"{__name__}:export", source and str(source), options, str(directory)
     )
@@ -20,6 +21,7 @@ def read(source: Path | None, options: dict[str, Any], directory: Path) -> Facts
 
 
 def read_pairs(source: Path | None, options: dict[str, Any], directory: Path) -> Facts:
+    """Writes a translation set into `directory`, by running `export_pairs` in a child process."""
     facts: Facts = call_in_child(
         f"{__name__}:export_pairs",
         source and str(source),
@@ -69,6 +71,10 @@ def _damage_refused(place: object) -> Iterator[None]:
 
 
 def export(source: str | None, options: dict[str, Any], directory: str) -> Facts:
+    """Writes a set's encoded images and labels, and returns their facts. Runs in the child.
+
+    Without a `source`, TensorFlow Datasets downloads the set if it has not prepared it yet.
+    """
     tfds = _library()
     builder = _prepared_builder(
         tfds, "name", options, source, lambda info: _feature_keys(tfds, info)
@@ -93,6 +99,7 @@ def export(source: str | None, options: dict[str, Any], directory: str) -> Facts
 
 
 def export_pairs(source: str | None, options: dict[str, Any], directory: str) -> Facts:
+    """Writes a set's sentence pairs, and returns their facts. Runs in the child, like `export`."""
     tfds, keys = _library(), languages(options)
 
     def check(info: Any) -> None:
@@ -134,14 +141,17 @@ def _slice_facts(splits: dict[str, str | None]) -> Facts:
 
 
 def _as_bytes(value: Any) -> bytes:
-    """The two file formats wrap it differently."""
+    """A feature's bytes, which TFRecord and ArrayRecord wrap differently."""
     return value if isinstance(value, bytes) else bytes(value.item())
 
 
 def _prepared_builder(
     tfds: Any, key: str, options: dict[str, Any], source: str | None, check: Callable[[Any], object]
 ) -> Any:
-    """The option `key` names the set. `check` refuses another kind before it is downloaded."""
+    """The builder of the set that the option `key` names, with its data on disk.
+
+    `check` refuses another kind of set before it is downloaded.
+    """
     with _damage_refused(source or f"the folder of {options[key]}"):
         builder = _find_or_fetch(tfds, key, str(options[key]), source, check)
         folder = Path(os.path.abspath(builder.data_dir))

@@ -32,6 +32,7 @@ _LIMITS = {
 
 
 def check_options(options: dict[str, Any]) -> None:
+    """Refuses a size or a seed that is not a whole number within its limits."""
     for key, (least, most) in _LIMITS.items():
         if type(value := options.get(key)) is not int or not least <= value <= most:
             raise Refusal(f"dataset.{key}={value} must be a whole number from {least} to {most:,}.")
@@ -48,6 +49,7 @@ def shapes(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def write(source: Path | None, options: dict[str, Any], directory: Path) -> dict[str, Any]:
+    """Generates both splits into `directory`, and returns their facts. `source` is not used."""
     check_options(options)
     facts = write_splits(directory, _chunks(options))
     widths = {"features": options["features"], "classes": options["labels"]}

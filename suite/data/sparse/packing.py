@@ -15,14 +15,14 @@ _HEADROOM, _GROWTH = 1.15, 3
 
 
 class Room(NamedTuple):
-    """For the features, and for the labels, of all the samples of one part."""
+    """The padded sizes of one part of a batch: feature and label entries, over all its samples."""
 
     features: int
     labels: int
 
 
 def rooms_for(samples: int, mean: dict[str, float], longest: dict[str, int]) -> list[Room]:
-    """From one that holds most parts to one that holds any."""
+    """The padded sizes for parts of `samples`, from one that holds most to one that holds any."""
     rooms: list[Room] = []
     most = Room(*(max(1, samples * longest[kind]) for kind in ("feature", "label")))
     while most not in rooms:
@@ -33,13 +33,18 @@ def rooms_for(samples: int, mean: dict[str, float], longest: dict[str, int]) -> 
 
 
 def smallest_room(rooms: list[Room], parts: list[Rows]) -> Room:
+    """The first of `rooms` that is large enough for each of the parts."""
     features = max(len(part.feature_ids) for part in parts)
     labels = max(len(part.label_ids) for part in parts)
     return next(room for room in rooms if room.features >= features and room.labels >= labels)
 
 
 def packed(rows: Rows, room: Room) -> dict[str, Array]:
-    """`*_rows` names each entry's sample. A label's value is its share of the sample's target."""
+    """The features and labels as flat `*_ids`, `*_values` and `*_rows`, padded to `room`.
+
+    `*_rows` names each entry's sample, and `*_starts` each sample's first entry. A label's value is
+    its share of the sample's target.
+    """
     shares = np.repeat(1 / np.maximum(1, rows.label_counts), rows.label_counts)
     return {
         **_flat(
@@ -68,7 +73,7 @@ def _flat(kind: str, counts: Array, ids: Array, values: Array, size: int) -> dic
 def with_candidates(
     part: dict[str, Array], labels: int, negatives: int, generator: np.random.Generator
 ) -> dict[str, Array]:
-    """For a sampled softmax over all the part's true labels and a uniform draw of the others.
+    """Adds the candidates of a sampled softmax: the true labels, and a uniform draw of the others.
 
     `label_ids` become places among `candidates`. Each drawn label stands for many, and adding the
     logarithm of their number to its logit leaves the softmax's denominator unbiased.

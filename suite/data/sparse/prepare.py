@@ -16,6 +16,7 @@ _GENERATED = (
 
 
 def prepare(spec: TrialSpec) -> PreparedData:
+    """Prepares a sparse set or skip-grams in the cache, or gives the shapes of synthetic data."""
     if spec.dataset.synthetic:
         return _of_shapes(spec.dataset)
     is_text = spec.dataset.kind == "text"
@@ -31,7 +32,10 @@ def prepare(spec: TrialSpec) -> PreparedData:
 
 
 def expected(spec: TrialSpec) -> PreparedData | None:
-    """For planning. The network's width is the data's, so a set not yet read gives nothing."""
+    """What `prepare` would give, for planning, without reading a set for the first time.
+
+    The network's width depends on the data, so text and a set not yet in the cache give None.
+    """
     dataset = spec.dataset
     if dataset.synthetic:
         return _of_shapes(dataset)

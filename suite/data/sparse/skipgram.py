@@ -20,6 +20,7 @@ _CHUNK_WORDS = 2**16
 
 
 def prepare_skipgrams(spec: TrialSpec) -> tuple[cache.CacheEntry, PreparedData]:
+    """Tokenises the text, and caches its skip-grams. Returns that entry and its PreparedData."""
     text, window = tokenised_corpus(spec), spec.recipe.options["window"]
     assert text.directory
     stores = {split: TokenStore(text.directory, split) for split in SPLITS}
@@ -48,7 +49,10 @@ def prepare_skipgrams(spec: TrialSpec) -> tuple[cache.CacheEntry, PreparedData]:
 
 
 def skipgrams(store: TokenStore, window: int) -> Iterator[Rows]:
-    """A window stays within its line. A word alone on its line makes no sample."""
+    """Yields chunks of samples: each word, labelled with the words up to `window` places from it.
+
+    A window stays within its line. A word alone on its line makes no sample.
+    """
     distances = np.array([d for d in range(-window, window + 1) if d])
     for start in range(0, len(store.tokens), _CHUNK_WORDS):
         places = np.arange(start, min(start + _CHUNK_WORDS, len(store.tokens)))[:, None]

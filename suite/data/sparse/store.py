@@ -26,7 +26,10 @@ _KEEP_MAPPED_BYTES = 2**30
 
 
 class Rows(NamedTuple):
-    """Some samples. A sample's labels are distinct; a feature that repeats adds up."""
+    """Samples as flat arrays: `*_counts` has one entry per sample, and the rest run end to end.
+
+    A sample's labels are distinct; a feature that repeats adds up.
+    """
 
     feature_counts: Array
     feature_ids: Array
@@ -36,7 +39,7 @@ class Rows(NamedTuple):
 
 
 def write_splits(directory: Path, chunks: Iterable[tuple[str, Rows]]) -> dict[str, Any]:
-    """Stores (split, rows) as they come. Gives the entry's facts, but for its two widths."""
+    """Stores (split, rows) as they come. Returns the facts except `features` and `classes`."""
     digests = {(split, name): hashlib.sha256() for split in SPLITS for name in _TYPES}
     samples = dict.fromkeys(SPLITS, 0)
     totals = {split: {"feature": 0, "label": 0} for split in SPLITS}
@@ -84,6 +87,7 @@ class SparseSplit:
         return len(self._arrays["label_offsets"]) - 1
 
     def take(self, numbers: Array) -> Rows:
+        """The samples with these numbers, copied into memory in that order."""
         arrays = self._arrays
         feature_counts, features = _spans(arrays["feature_offsets"], numbers)
         label_counts, labels = _spans(arrays["label_offsets"], numbers)

@@ -35,6 +35,7 @@ class _Header(NamedTuple):
 
 
 def read(source: Path, options: dict[str, Any], directory: Path) -> dict[str, Any]:
+    """Writes a training file and any test file into `directory`, and returns their facts."""
     splits = _files(source, options.get("files"))
     headers: dict[str, _Header] = {}
 
@@ -85,14 +86,14 @@ def _split_file(name: str, wanted: str) -> re.Match[str] | None:
 
 
 def _filled(lines: Iterator[str]) -> Iterator[tuple[int, str]]:
-    """With their numbers, and without comments."""
+    """Yields (line number, text) for the lines that are not empty once comments are removed."""
     for number, line in enumerate(lines, start=1):
         if text := line.partition("#")[0].strip():
             yield number, text
 
 
 def _header(name: str, lines: Iterator[tuple[int, str]]) -> _Header:
-    """A title above it is passed over."""
+    """Reads up to the line of counts, passing over any title above it."""
     number = 1
     for _, (number, text) in zip(range(_MOST_LINES_BEFORE_HEADER), lines, strict=False):
         if match := _HEADER.fullmatch(text):

@@ -20,6 +20,10 @@ from suite.data.weights import prepare_weights
 
 
 def prepare(spec: TrialSpec) -> PreparedData:
+    """Tokenises the questions into cached windows. A training sample is one window.
+
+    It also checks that any pretrained weights fit the model and its tokenizer.
+    """
     sizes = Sizes(*(spec.recipe.options[key] for key in Sizes._fields))
     if sizes.question_length + MARKERS >= sizes.sequence_length:
         raise Refusal(

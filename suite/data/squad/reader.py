@@ -25,6 +25,7 @@ _TYPE_NAMES = {str: "text", list: "a list", int: "a whole number"}
 
 
 def read(source: Path | None, options: dict[str, Any], directory: Path) -> dict[str, Any]:
+    """Writes the training and dev files as SPLIT.jsonl. Returns facts that count questions."""
     assert source
     digest, samples = hashlib.sha256(), dict.fromkeys(SPLITS, 0)
     for split, name in _choose_files(source, options).items():
@@ -100,7 +101,7 @@ def _field(record: Any, key: str, kind: type, where: str) -> Any:
 
 
 def _titled(articles: list[Any], titles: list[str], name: str) -> list[Any]:
-    """In the order of `titles`, so that any file which has them gives the same set."""
+    """The articles in the order of `titles`, so any file that has them gives the same set."""
     by_title = {
         _field(article, "title", str, f"An article of {name}"): article for article in articles
     }
@@ -159,7 +160,11 @@ def _question(entry: Any, context: str, article: str, name: str) -> Question:
 
 
 def _only_place(question: Question, context: str, name: str, needs_place: bool) -> int:
-    """Scoring compares text alone, so only training needs to know which place is meant."""
+    """Where an answer occurs in its paragraph, when its `answer_start` is wrong.
+
+    Several places are refused only with `needs_place`: scoring compares text alone, so only
+    training needs to know which is meant.
+    """
     answer = question["answers"][0]
     if needs_place and context.find(answer) != context.rfind(answer):
         raise Refusal(

@@ -27,6 +27,8 @@ MARKERS = 3  # [CLS] question [SEP] context [SEP]
 
 
 class Question(TypedDict):
+    """A question with all its accepted answers. Training uses the first."""
+
     id: str
     text: str
     answers: list[str]
@@ -34,22 +36,26 @@ class Question(TypedDict):
 
 
 class Paragraph(TypedDict):
+    """A passage of text, and the questions that it answers."""
+
     context: str
     questions: list[Question]
 
 
 def paragraphs(directory: Path, split: str) -> Iterator[Paragraph]:
+    """Yields the paragraphs of a split from its JSONL file."""
     with (directory / f"{split}.jsonl").open("rb") as lines:
         yield from map(json.loads, lines)
 
 
 def window_lengths(windows: Array) -> Array:
+    """The tokens in each WINDOW row's input: its question, its context and the three markers."""
     lengths: Array = windows["question_length"] + windows["context_length"] + MARKERS
     return lengths
 
 
 class WindowSplit:
-    """A split that has windows, streamed from disk."""
+    """A split's windows, tokens and character spans, mapped from disk. It must not be empty."""
 
     def __init__(self, directory: Path, split: str) -> None:
         self.windows: Array = np.memmap(directory / f"{split}.windows", WINDOW, "r")

@@ -17,7 +17,7 @@ from suite.data.text.encoder import Encoder
 
 
 class Sizes(NamedTuple):
-    """In tokens."""
+    """The recipe's sizes for cutting windows, in tokens."""
 
     sequence_length: int
     stride: int  # from the start of one window to the start of the next
@@ -52,7 +52,7 @@ def answer_tokens(offsets: list[tuple[int, int]], question: Question) -> tuple[i
 def write_windows(
     original: Path, directory: Path, tokenizer: cache.CacheEntry, sizes: Sizes
 ) -> dict[str, Any]:
-    """Facts: counts by split, and caveats."""
+    """Writes each split's tokens and windows. Returns `counts` by split, and `caveats`."""
     counts = {}
     caveats: dict[str, str] = {}
     for split in SPLITS:

@@ -18,7 +18,7 @@ _SPLIT_NAMES = {"train": "training", "eval": "evaluation"}
 
 
 def tokenised_corpus(spec: TrialSpec, *, line_ends: bool = False) -> PreparedData:
-    """Its directory holds the token stores `train` and `eval`, with a row for every line.
+    """Tokenises the text into the cached stores `train` and `eval`, with a row for every line.
 
     `line_ends` keeps them: as <eos> at word level, otherwise as the text of a newline. Samples are
     tokens, until the task recounts them. `details` has tokens and lines by split, the tokenizer's

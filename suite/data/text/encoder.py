@@ -30,14 +30,20 @@ class Encoder:
             yield rows
 
     def tally(self, texts: Sequence[str], rows: Sequence[list[int]]) -> None:
-        """For callers that use `tokenizer` themselves."""
+        """Counts the characters, tokens and unknown tokens of encoded texts, for `caveats`.
+
+        `encode` does this itself; callers that use `tokenizer` directly must call it.
+        """
         self.characters += sum(map(len, texts))
         self.tokens += sum(map(len, rows))
         if (unknown := self._facts["unknown"]) is not None:
             self.unknown += sum(row.count(unknown) for row in rows)
 
     def caveats(self, what: str) -> dict[str, str]:
-        """For `PreparedData.caveats`. Refuses text that the tokenizer mostly cannot read."""
+        """Warnings for `PreparedData.caveats` if the tokenizer suits the text so far badly.
+
+        Refuses text with too many unknown tokens. `what` names the text in the messages.
+        """
         name, words = self._facts["name"], self._facts["word_level"]
         warn_from, refuse_from = _WORD_LIMITS if words else _SUBWORD_LIMITS
         share = self.unknown / max(1, self.tokens)

@@ -11,6 +11,7 @@ from suite.data.text.vocabulary import with_vocabulary
 
 
 def prepare(spec: TrialSpec) -> PreparedData:
+    """Tokenises the text with its line ends and counts its sequences, or gives synthetic data."""
     length, longest = (
         spec.recipe.options["sequence_length"],
         spec.model.architecture.get("positions"),

@@ -31,7 +31,7 @@ def read_lines(path: Path, wanted: tree.Wanted) -> Iterator[tuple[str, Iterator[
 
 
 def lines_of(name: str, stream: IO[bytes]) -> Iterator[str]:
-    """Without their ends, empty ones included.
+    """Yields a file's lines without their line ends, empty ones included.
 
     Only LF and CRLF end a line: translation corpora hold stray CRs and Unicode separators, and
     splitting there would shift one language against the other. CR does in a file without any LF.

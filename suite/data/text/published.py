@@ -31,6 +31,7 @@ Find = Callable[[str], Path | None]
 
 
 def read_published(repo: str | None, folder: Path | None) -> Tokenizer:
+    """Loads a tokenizer from `folder`, or else from `repo` on the hub, and checks that it works."""
     source = folder or repo
     if not folder:
         note(f"Fetching the tokenizer of {repo} from Hugging Face")
@@ -81,7 +82,7 @@ def _from_files(find: Find) -> Tokenizer | None:
 
 
 def _lines(file: Path) -> list[str]:
-    """Less empty ones at the end, which would count as a token."""
+    """A file's lines, without empty ones at the end, which would count as a token."""
     with file.open("rb") as stream:
         lines = [line.rstrip() for line in lines_of(str(file), stream)]
     while lines and not lines[-1]:
@@ -95,7 +96,10 @@ def _settings(find: Find) -> dict[str, Any]:
 
 
 def _check_works(tokenizer: Tokenizer) -> None:
-    """One that lacks its own unknown token would fail only at the first rare word."""
+    """Raises if the vocabulary's size is out of range, or if rare characters cannot be encoded.
+
+    A tokenizer that lacks its own unknown token would otherwise fail only at the first rare word.
+    """
     if not 0 <= max(tokenizer.get_vocab().values(), default=-1) < MAX_VOCABULARY:
         raise ValueError(f"it needs from 1 to {MAX_VOCABULARY:,} tokens")
     tokenizer.no_padding()
@@ -104,7 +108,10 @@ def _check_works(tokenizer: Tokenizer) -> None:
 
 
 def convert_albert(file: str, settings: dict[str, Any]) -> str:
-    """Runs in a child process, since transformers loads PyTorch."""
+    """Converts ALBERT's spiece.model into the text of a tokenizer.json.
+
+    It runs in a child process, since transformers loads PyTorch.
+    """
     from transformers import AlbertTokenizer
 
     # Alone in a folder, as the files beside it could name others for transformers to read.

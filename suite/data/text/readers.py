@@ -34,6 +34,8 @@ class _Piece(NamedTuple):
 
 
 def wikitext(source: Path, options: dict[str, Any], directory: Path) -> dict[str, Any]:
+    """Writes WikiText's training and validation files into `directory`, and returns their facts."""
+
     def match(name: str) -> re.Match[str] | None:
         return _WIKITEXT_FILE.fullmatch(PurePosixPath(name).name.lower())
 
@@ -59,6 +61,10 @@ def wikitext(source: Path, options: dict[str, Any], directory: Path) -> dict[str
 
 
 def plain(source: Path, options: dict[str, Any], directory: Path) -> dict[str, Any]:
+    """Writes a user's text files into `directory`, in name order, and returns their facts.
+
+    Files named for validation or test are held out; without any, the end of the text is.
+    """
     lone, passed_over = tree.is_lone_file(source), []
 
     def is_text(name: str) -> bool:
@@ -88,7 +94,10 @@ def plain(source: Path, options: dict[str, Any], directory: Path) -> dict[str, A
 
 
 def _refuse_chat_data(source: Path) -> None:
-    """As prose, its braces and keys would be learned, and the loss taken on its prompts."""
+    """Refuses a source whose first file of records looks like conversations.
+
+    As prose, its braces and keys would be learned, and the loss taken on its prompts.
+    """
     is_lone = tree.is_lone_file(source)
     for name, stream in tree.open_files(source, lambda n: is_lone or n.lower().endswith(_RECORDS)):
         with tree.damage_refused(name):
@@ -102,7 +111,7 @@ def _refuse_chat_data(source: Path) -> None:
 
 
 def _split_by_name(name: str) -> str:
-    """By a folder's name or a part of the file's: val/a.txt, ptb.valid.txt, news_test.txt."""
+    """A file's split, by its folder or a part of its name: val/a.txt, a.valid.txt, a_test.txt."""
     *folders, file = name.lower().split("/")
     dotted = file.split(".")[:-1]
     words = {*folders, *dotted, re.split(r"[-_]", dotted[-1])[-1]}
@@ -112,7 +121,10 @@ def _split_by_name(name: str) -> str:
 def _spool(
     source: Path, wanted: tree.Wanted, directory: Path, split_of: Callable[[str], str]
 ) -> dict[str, list[_Piece]]:
-    """An archive is read once, in its own order; the text must follow the names' order."""
+    """Copies the wanted files into the spool file, and lists them by split.
+
+    An archive is read once, in its own order, but the text must follow the names' order.
+    """
     pieces = defaultdict(list)
     with (directory / _SPOOL).open("wb") as spool:
         for name, lines in read_lines(source, wanted):
@@ -134,7 +146,7 @@ def _lines_in_name_order(spool: BinaryIO, pieces: list[_Piece]) -> Iterator[byte
 def _assigned(
     spool: BinaryIO, train: list[_Piece], held_out: list[_Piece]
 ) -> Iterator[tuple[str, bytes]]:
-    """Without files of its own, evaluation takes the lines that reach into the text's last part."""
+    """Yields (split, line). Without held-out files, the text's last lines go to evaluation."""
     left = sum(piece.stop - piece.start for piece in train)
     tail = 0 if held_out else min(MAX_HELD_OUT_BYTES, left * HELD_OUT_SHARE)
     for line in _lines_in_name_order(spool, train):

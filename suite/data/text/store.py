@@ -21,17 +21,18 @@ MAX_VOCABULARY = 10_000_000
 
 
 def create_text(path: Path) -> TextIO:
+    """Opens a new text file for writing, as UTF-8 and without translating line ends."""
     return path.open("w", encoding="utf-8", newline="\n")
 
 
 def cached_lines(path: Path) -> Iterator[str]:
-    """Of a file that `create_text` made."""
+    """Yields the lines of a text file in the cache, without their LF."""
     with path.open(encoding="utf-8", newline="\n") as file:
         yield from (line.removesuffix("\n") for line in file)
 
 
 def load_tokenizer(directory: Path | str) -> "Tokenizer":
-    """It never pads or truncates, and reads a "[MASK]" in the user's text as text."""
+    """Loads a cached tokenizer. It never pads or truncates, and reads "[MASK]" as plain text."""
     from tokenizers import Tokenizer
 
     tokenizer: Tokenizer = Tokenizer.from_file(str(Path(directory, TOKENIZER_FILE)))
@@ -52,6 +53,7 @@ class TokenWriter:
         self.rows = self.tokens = 0
 
     def add(self, rows: Sequence[Sequence[int]]) -> None:
+        """Writes these rows after the earlier ones, and updates the counts `rows` and `tokens`."""
         ids = np.fromiter(chain.from_iterable(rows), f"<{self._type}")
         ends = self.tokens + np.cumsum([len(row) for row in rows], dtype="<i8")
         self._ids.write(ids.tobytes())
@@ -81,10 +83,11 @@ class TokenStore:
         return len(self.offsets) - 1
 
     def lengths(self) -> Array:
+        """The number of tokens in each row."""
         return np.diff(self.offsets)
 
     def rows(self, numbers: Iterable[int]) -> list[Array]:
-        """int32 ids."""
+        """The int32 ids of each of these rows, copied into memory."""
         rows = [self.tokens[self.offsets[n] : self.offsets[n + 1]] for n in numbers]
         rows = [row.astype(np.int32) for row in rows]
         self._release()

@@ -1,4 +1,4 @@
-"""What every tokenised copy of a data set says of itself."""
+"""Points a data set's PreparedData at its tokenised copy in the cache."""
 
 from dataclasses import replace
 from typing import Any

@@ -36,7 +36,9 @@ _PUBLISHED_FILES = (
 def prepare_tokenizer(
     settings: dict[str, Any], texts: Sequence[Path] = (), texts_digest: str = ""
 ) -> cache.CacheEntry:
-    """`texts` are files of the cache to learn from. Open the entry with `store.load_tokenizer`.
+    """Fetches or learns a tokenizer, and returns its cache entry for `store.load_tokenizer`.
+
+    `texts` are files of the cache to learn from.
 
     Its facts: name, digest, vocabulary (the size), special (token -> id), unknown (id or None),
     word_level and published.

@@ -24,7 +24,7 @@ def _sample(texts: Sequence[Path], most_bytes: int) -> Iterator[str]:
 
 
 def words(texts: Sequence[Path], size: int, special: list[str], lowercase: bool) -> Tokenizer:
-    """The most frequent of the words between white space; ties go by spelling."""
+    """Learns a tokenizer of the most frequent words between white space. Ties go by spelling."""
     counts: Counter[str] = Counter()
     for line in _sample(texts, MAX_WORD_SAMPLE_BYTES):
         counts.update((line.lower() if lowercase else line).split())
@@ -39,7 +39,10 @@ def words(texts: Sequence[Path], size: int, special: list[str], lowercase: bool)
 
 
 def bpe(texts: Sequence[Path], size: int, special: list[str], lowercase: bool) -> Tokenizer:
-    """Over bytes, as GPT-2's: no text is unknown, and decoding gives it back exactly."""
+    """Learns byte-level BPE, as GPT-2's: no text is unknown, and decoding restores it exactly.
+
+    With `lowercase`, it restores the lower-case text.
+    """
     tokenizer = Tokenizer(models.BPE())
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     tokenizer.decoder = decoders.ByteLevel()
@@ -56,8 +59,11 @@ def bpe(texts: Sequence[Path], size: int, special: list[str], lowercase: bool) -
 
 
 def wordpiece(texts: Sequence[Path], size: int, special: list[str], lowercase: bool) -> Tokenizer:
-    """As BERT's. The trainer numbers letters in hash order, which then breaks its ties between
-    merges differently in each run, so they are chosen and numbered here."""
+    """Learns WordPiece, as BERT's.
+
+    The trainer numbers letters in hash order, which then breaks its ties between merges differently
+    in each run. So the letters are chosen and numbered here.
+    """
     special = list(dict.fromkeys([*special, UNKNOWN_PIECE]))
     tokenizer = Tokenizer(models.WordPiece(unk_token=UNKNOWN_PIECE))
     normalizer = normalizers.BertNormalizer(lowercase=lowercase)

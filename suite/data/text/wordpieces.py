@@ -12,7 +12,7 @@ _TOKENIZER_FILES = ("tokenizer.json", "vocab.txt", "spiece.model")
 
 
 def tokenizer_settings(spec: TrialSpec) -> dict[str, Any]:
-    """A folder of pretrained weights also supplies the tokenizer that lies beside them."""
+    """The tokenizer's settings. Without a path, one beside local pretrained weights is used."""
     settings: dict[str, Any] = spec.model.options["tokenizer"]
     if not settings.get("path") and (path := (spec.model.pretrained or {}).get("path")):
         given = Path(os.path.expanduser(str(path)))
@@ -23,6 +23,7 @@ def tokenizer_settings(spec: TrialSpec) -> dict[str, Any]:
 
 
 def marks_of(special: dict[str, int]) -> dict[str, int]:
+    """The ids of [CLS], [SEP] and [MASK] as `cls`, `sep` and `mask`. Refuses if one is missing."""
     tokens = {mark: f"[{mark.upper()}]" for mark in SYNTHETIC_MARKS}
     if missing := [token for token in tokens.values() if token not in special]:
         raise Refusal(
