@@ -1,1 +1,1 @@
-"""One trainer per framework, with the same file names in each."""
+"""The trainers (Lightning, Keras and SLIDE) and the framework-free code that they share."""

@@ -1,4 +1,4 @@
-"""Reads a count of FLOPs by number type, the same way for every framework."""
+"""Turns FLOP counts by dtype into a trial's figures, in the same way for every framework."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -10,13 +10,16 @@ _NEGLIGIBLE_SHARE = 0.01
 
 
 def compute_dtype(flops_by_type: Counter[str]) -> str:
-    """The types that matter. A loss may keep a few small products in full precision."""
+    """The dtypes with over 1% of the FLOPs, joined by "+".
+
+    The threshold is there because a loss may keep a few small products in full precision.
+    """
     least = _NEGLIGIBLE_SHARE * flops_by_type.total()
     return "+".join(sorted(dtype for dtype, flops in flops_by_type.items() if flops > least))
 
 
 class FlopCount:
-    """Counts each phase once, and once more only where tuned kernels skip work."""
+    """A trial's FLOP counts. Each phase is counted once, and again if tuned kernels skip work."""
 
     def __init__(
         self,
@@ -28,15 +31,16 @@ class FlopCount:
         self._as_run = cache(count_phase)
 
     def compute_dtype(self) -> str:
+        """The dtypes that the first phase computes in, such as "bfloat16"."""
         return compute_dtype(self._as_run(0)[0])
 
     def fp8_share(self) -> float:
-        """Of the FLOPs that a step runs."""
+        """The share of the first phase's FLOPs that run in fp8, from 0 to 1."""
         counts = self._as_run(0)[0]
         return counts[FP8] / (counts.total() or 1)
 
     def per_sample(self, phase: int = 0) -> tuple[float, float]:
-        """As published, and as run here."""
+        """Training FLOPs per sample: of the published network, and of the kernels that ran."""
         as_run, samples = self._as_run(phase)
         published = as_run
         if untuned := self._as_published():

@@ -1,4 +1,4 @@
-"""What the trainers of users' own networks share: building one, checking it, and its start."""
+"""Builds and checks a user's own network, and keeps its starting state, for both frameworks."""
 
 import inspect
 import random
@@ -33,7 +33,7 @@ _ROWS = 2
 
 
 def known_classes(spec: TrialSpec) -> int | None:
-    """None until data that does not state them has been read."""
+    """The number of classes. None if the data set states none and has not been read yet."""
     if spec.data:
         return spec.data.classes
     is_stated = spec.dataset.synthetic or spec.dataset.kind == "images"
@@ -50,6 +50,7 @@ def _reach_own_code(spec: TrialSpec) -> None:
 
 
 def builder(spec: TrialSpec) -> Callable[..., Any]:
+    """Imports the class or function that makes the network, or raises `Unsupported`."""
     _reach_own_code(spec)
     with refusing_faults(Unsupported, f"Cannot import {spec.model.net}"):
         build: Callable[..., Any] = load(spec.model.net)
@@ -61,7 +62,10 @@ def builder(spec: TrialSpec) -> Callable[..., Any]:
 
 
 def arguments(spec: TrialSpec) -> dict[str, Any]:
-    """`architecture`, and what only the trial knows, for parameters that ask for it by name."""
+    """The builder's keyword arguments: `architecture`, with marks such as `$classes` filled in.
+
+    A parameter such as `num_classes` or `recipe` gets the trial's value by its name alone.
+    """
     offered: dict[str, Any] = dict.fromkeys(_NAMES_FOR_CLASSES, _classes(spec))
     offered |= {"recipe": spec.recipe, **spec.recipe.options}
     offered |= {"image_size": spec.recipe.image_size} if spec.recipe.image_size else {}
@@ -94,12 +98,12 @@ def arguments(spec: TrialSpec) -> dict[str, Any]:
 
 
 def _is_plain(spec: TrialSpec) -> bool:
-    """The data adds no arguments of its own."""
+    """Whether the prepared data will add no arguments for the builder."""
     return spec.model.task in SCORING_TASKS or "loss" in spec.model.options
 
 
 def construct(spec: TrialSpec, kind: type) -> Any:
-    """Seed the framework first."""
+    """Builds the network, and checks that a user's is a `kind`. Seed the framework first."""
     seed_host(spec.seed)
     build = builder(spec)
     with refusing_faults(Unsupported, f"Cannot build {spec.model.net}"):
@@ -115,9 +119,10 @@ def construct(spec: TrialSpec, kind: type) -> Any:
 
 
 def check_early(spec: TrialSpec, try_net: Callable[[], int] | None) -> Found:
-    """Before the data is read. `try_net` gives the number of the network's outputs.
+    """Imports the user's code and tries the network, before the data is read.
 
-    Gives that number for `check_outputs`, where it does not follow the data.
+    `try_net` gives the number of the network's outputs. If that number does not follow the data's
+    classes, it is returned as "outputs", for `check_outputs`.
     """
     _reach_own_code(spec)
     for path in (
@@ -144,6 +149,7 @@ def check_early(spec: TrialSpec, try_net: Callable[[], int] | None) -> Found:
 
 
 def check_outputs(spec: TrialSpec, outputs: int | None) -> None:
+    """Raises `Unsupported` if the network has fewer outputs than the data has classes."""
     if outputs and outputs < (classes := known_classes(spec) or 0):
         raise Unsupported(
             f"{spec.model.net} has {outputs:,} outputs, but {spec.dataset.name} has {classes:,} "
@@ -153,7 +159,10 @@ def check_outputs(spec: TrialSpec, outputs: int | None) -> None:
 
 
 def trial_inputs(spec: TrialSpec) -> Array | None:
-    """Two random samples, images with their channels last. None where only the task can make them."""
+    """Two made-up samples to try the network on, or None where only the task can make them.
+
+    Images have their channels last.
+    """
     generator, size = np.random.default_rng(0), spec.recipe.image_size
     if spec.model.task == "image_classification":
         return generator.standard_normal((_ROWS, size, size, 3), np.float32)
@@ -165,6 +174,7 @@ def trial_inputs(spec: TrialSpec) -> Array | None:
 
 
 def trying(spec: TrialSpec, shape: Iterable[int]) -> AbstractContextManager[None]:
+    """A context that turns the network's failure on a batch of `shape` into `Unsupported`."""
     advice = (
         "Mend it; images have 3 channels and a side of recipe.image_size."
         if spec.recipe.image_size
@@ -175,13 +185,14 @@ def trying(spec: TrialSpec, shape: Iterable[int]) -> AbstractContextManager[None
 
 
 def scores_of(output: Any) -> Any:
-    """Also from the tuples, dictionaries and objects that model libraries return."""
+    """Unwraps the scores from the tuples, dictionaries and objects that model libraries return."""
     if isinstance(output, Mapping):
         return next(iter(output.values())) if len(output) == 1 else output.get("logits", output)
     return output[0] if isinstance(output, tuple | list) else getattr(output, "logits", output)
 
 
 def not_a_tensor(spec: TrialSpec, output: Any) -> Unsupported:
+    """The error to raise when a network returns something other than one tensor."""
     found = "None" if output is None else f"a {type(output).__name__}"
     if isinstance(output, Mapping):
         found = f"outputs named {', '.join(map(str, output))}"
@@ -190,6 +201,7 @@ def not_a_tensor(spec: TrialSpec, output: Any) -> Unsupported:
 
 
 def check_shape(spec: TrialSpec, inputs: Array, outputs: Array) -> None:
+    """Raises `Unsupported` unless the outputs for `trial_inputs` have a shape the task can use."""
     rows = inputs.shape if spec.model.task == "causal_lm" else inputs.shape[:1]
     if spec.model.task in SCORING_TASKS:
         fits, last = outputs.shape[:-1] == rows, known_classes(spec) or "classes"
@@ -206,6 +218,7 @@ def check_shape(spec: TrialSpec, inputs: Array, outputs: Array) -> None:
 
 
 def trying_loss(spec: TrialSpec, outputs: Array) -> AbstractContextManager[None]:
+    """A context that turns a failure of the user's loss on `outputs` into `Unsupported`."""
     what = (
         f"{spec.model.options['loss']} fails on {spec.model.net}'s outputs of shape {outputs.shape} "
         f"and targets of shape {trial_targets(spec).shape}"
@@ -214,13 +227,16 @@ def trying_loss(spec: TrialSpec, outputs: Array) -> AbstractContextManager[None]
 
 
 def trial_targets(spec: TrialSpec) -> Array:
-    """The largest, which a network with too few outputs cannot give."""
+    """Targets for two samples, at the data's largest value, which exposes too few outputs."""
     form = spec.prepared.details["targets"]
     return np.full((_ROWS, *form["shape"]), form["most"], form["dtype"])
 
 
 def compute_dtype(spec: TrialSpec, counted: str) -> str:
-    """It is read from matrix products and convolutions, and a user's network may show none."""
+    """The dtype to report, given the one `counted` in matrix products and convolutions.
+
+    A user's network may show none. Then fp32 is assumed, and any other precision is refused.
+    """
     if not counted and spec.precision != "fp32":
         raise Unsupported(
             f"{spec.model.net} shows no matrix product or convolution, so precision="
@@ -230,20 +246,22 @@ def compute_dtype(spec: TrialSpec, counted: str) -> str:
 
 
 def are_probabilities(scores: Array) -> bool:
-    """A second softmax, in the loss, would flatten them."""
+    """Whether the scores look like a softmax's output, which the loss's softmax would flatten."""
     return bool(scores.min() >= 0 and np.allclose(scores.sum(-1), 1, atol=0.02))
 
 
 def starts_by_rule(spec: TrialSpec) -> bool:
-    """Rather than from the weights that its own constructor gave it."""
+    """Whether the suite sets the starting weights, rather than the network's own constructor."""
     return bool(spec.model.init or spec.model.weights_file or is_ours(spec.model.net))
 
 
 def takes_recipe(spec: TrialSpec) -> bool:
+    """Whether the builder receives the recipe, so that keys such as `dropout` can take effect."""
     return is_ours(spec.model.net) or "recipe" in arguments(spec)
 
 
 def departures(spec: TrialSpec, outputs: int | None) -> Iterator[str]:
+    """Yields a note on recipe keys that the network ignores, and on any surplus outputs."""
     if not takes_recipe(spec):
         yield from unused(spec, _NETWORK_KEYS, "the network is built as its own code says")
     if not starts_by_rule(spec):
@@ -256,7 +274,7 @@ def departures(spec: TrialSpec, outputs: int | None) -> Iterator[str]:
 
 
 def unused(spec: TrialSpec, keys: Iterable[str], why: str) -> Iterator[str]:
-    """Of those that were set to something other than a default."""
+    """Yields a note that those `keys` not at their default had no effect, and `why`."""
     blank, values = asdict(Recipe(0, 0, 0, 0)), asdict(spec.recipe)
     stated = [k for k in keys if values[k] not in (blank[k], DEFAULT_RECIPE.get(k, blank[k]))]
     if stated:
@@ -264,17 +282,19 @@ def unused(spec: TrialSpec, keys: Iterable[str], why: str) -> Iterator[str]:
 
 
 def seed_host(seed: int) -> None:
+    """Seeds Python's and NumPy's global generators, which a user's code may draw from."""
     random.seed(seed)
     np.random.seed(seed)
 
 
 def host_random_state() -> Array:
-    """Python's and NumPy's generators, from which users' steps draw too."""
+    """The state of Python's and NumPy's global generators, which users' steps draw from too."""
     (_, words, normal), (_, key, *rest) = random.getstate(), np.random.get_state()
     return np.array([np.nan if normal is None else normal, *words, *key, *rest], np.float64)
 
 
 def set_host_random_state(state: Array) -> None:
+    """Restores both generators from the array that `host_random_state` gave."""
     words = tuple(map(int, state[1:626]))
     random.setstate((3, words, None if np.isnan(state[0]) else float(state[0])))
     key, (position, has_normal, normal) = state[626:-3].astype(np.uint32), state[-3:]

@@ -17,7 +17,10 @@ _WATCHED_CLASSES = 64  # copies of a whole vocabulary's scores would count as th
 def silent_mistakes(
     spec: TrialSpec, predict: Callable[[Array], Array], inputs: Array
 ) -> Iterator[str]:
-    """`predict` runs in evaluation mode. `inputs` are two samples; tokens are 0 or 1."""
+    """Yields a message for each mistake that probing finds, such as a missing causal mask.
+
+    `predict` runs in evaluation mode. `inputs` are two samples; tokens are 0 or 1.
+    """
     if spec.model.task not in SCORING_TASKS:
         yield from _unlike_targets(spec, predict(inputs)) if "loss" in spec.model.options else ()
         return

@@ -16,13 +16,15 @@ MAX_OUTPUT_SIDE = 2
 
 
 class Patches(NamedTuple):
+    """How to gather a tiny map's pixels so that its convolution becomes one matrix product."""
+
     taps: slice  # the kernel's rows, and columns, that touch the map
     output_side: int
     picks: Array  # of 0 and 1, shaped (output pixel and tap, input pixel)
 
 
 def patches(side: int, kernel: int, stride: int) -> Patches | None:
-    """For a square map and a centred kernel; None when the map is large enough for oneDNN."""
+    """The `Patches` of a square map and a centred kernel; None if the output is over 2x2."""
     output_side = (side - 1) // stride + 1
     if output_side > MAX_OUTPUT_SIDE:
         return None

@@ -58,7 +58,7 @@ def _unmet_need(spec: TrialSpec, option: str) -> str | None:
 
 @contextmanager
 def choosing_kernels(spec: TrialSpec) -> Iterator[None]:
-    """Networks that are built inside follow `kernels=`, which their builders are not passed."""
+    """Makes networks built inside the block follow `kernels=`, which builders are not passed."""
     token = _is_tuned.set(spec.kernels == "tuned")
     try:
         yield

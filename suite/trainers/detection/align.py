@@ -21,7 +21,10 @@ class Pyramid:
         self._table = ops.cast(ops.reshape(cells, (-1, channels)), "float32")
 
     def crops(self, regions: Tensor, side: int) -> Tensor:
-        """(image x region, side, side, channel), as from torchvision's MultiScaleRoIAlign."""
+        """Pools each region from the level for its size, as torchvision's MultiScaleRoIAlign.
+
+        `regions` is (image, region, 4) in pixels. Returns (image x region, side, side, channel).
+        """
         ops, sides = self._ops, regions[..., 2:] - regions[..., :2]
         area = ops.clip(sides[..., 0] * sides[..., 1], 1, math.inf) / self._canonical_side**2
         level = ops.floor(_CANONICAL_LEVEL + ops.log(area) / math.log(4) + 1e-6)
@@ -42,7 +45,11 @@ class Pyramid:
 def mask_targets(
     ops: Ops, masks: Tensor, slots: Tensor, boxes: Tensor, regions: Tensor, side: int
 ) -> Tensor:
-    """(image x region, side, side) from 0 to 1: what each region sees of the mask in its slot's box."""
+    """Crops the true mask of each region's object to that region, with values from 0 to 1.
+
+    `masks` is (image, object, row, column) from 0 to 255, each stretched over its object's box.
+    `slots` and `boxes` give each region's object and its box. Returns (image x region, side, side).
+    """
     images, count, stored = masks.shape[:3]
     first = (slots + count * ops.arange(images, slots)[:, None]) * stored**2
     scale = stored / ops.clip(boxes[..., 2:] - boxes[..., :2], 1e-3, math.inf)
@@ -61,7 +68,7 @@ def _pooled(
     sides: Tensor,
     bins: int,
 ) -> Tensor:
-    """Each region lies on a map of its own `shape`, which starts at the table's row `first`."""
+    """RoIAlign of regions that each lie on a map of their own `shape`, from table row `first`."""
     rows, down = _taps(ops, corners[..., 1], sides[..., 1], shape[0], bins)
     columns, across = _taps(ops, corners[..., 0], sides[..., 0], shape[1], bins)
     rows = ops.reshape(first, (-1, 1, 1)) + rows * ops.reshape(shape[1], (-1, 1, 1))

@@ -22,6 +22,7 @@ def overlaps(ops: Ops, first: Tensor, second: Tensor) -> Tensor:
 
 
 def centres_and_sides(ops: Ops, boxes: Tensor) -> tuple[Tensor, Tensor]:
+    """Each box's centre (x, y) and its (width, height), which is clipped to stay above zero."""
     near, far = boxes[..., :2], boxes[..., 2:]
     return (near + far) / 2, ops.clip(far - near, _TINY, math.inf)
 
@@ -34,6 +35,7 @@ def offsets_to(ops: Ops, boxes: Tensor, anchors: Tensor, gains: tuple[float, flo
 
 
 def moved(ops: Ops, anchors: Tensor, offsets: Tensor, gains: tuple[float, float]) -> Tensor:
+    """Applies predicted offsets to the anchors and returns boxes: the inverse of `offsets_to`."""
     origins, units = centres_and_sides(ops, anchors)
     centres = origins + offsets[..., :2] / gains[0] * units
     sides = ops.exp(ops.clip(offsets[..., 2:] / gains[1], -math.inf, _MOST_GROWTH)) * units
@@ -41,7 +43,7 @@ def moved(ops: Ops, anchors: Tensor, offsets: Tensor, gains: tuple[float, float]
 
 
 def smooth_l1(ops: Ops, errors: Tensor, bend: float) -> Tensor:
-    """Summed over each box."""
+    """The smooth L1 loss, quadratic below `bend`, summed over each box's four coordinates."""
     near = ops.clip(abs(errors), 0, bend)
     return ops.sum(near * near / (2 * bend) + (abs(errors) - near), -1)
 
@@ -69,10 +71,11 @@ def unsuppressed(
 
 
 def detections(ops: Ops, boxes: Tensor, scores: Tensor, candidates: int, most: int) -> Tensors:
-    """The best of each image, after suppression among each class's best `candidates`.
+    """Each image's `most` best boxes, scores and labels, after non-maximum suppression.
 
-    `scores` is (image, region, class) without the background. `boxes` is (image, region, class, 4),
-    or has one box for all classes. Empty slots score zero.
+    Suppression runs among each class's best `candidates`. `scores` is (image, region, class)
+    without the background. `boxes` is (image, region, class, 4), or has one box for all classes.
+    Labels count from 1, and empty slots score zero.
     """
     images, regions, classes = scores.shape
     candidates, kinds = min(candidates, regions), boxes.shape[2]

@@ -17,7 +17,7 @@ _CANDIDATES, _LEAST_SIDE = 200, 1e-2
 
 
 class Net(Protocol):
-    """Maps and crops have their channels last."""
+    """The parts of Mask R-CNN that a framework supplies. Maps and crops are channels last."""
 
     def features(self, images: Tensor) -> list[Tensor]:
         """The five maps of the pyramid."""
@@ -26,13 +26,15 @@ class Net(Protocol):
         """The maps of logits and of offsets, for each level."""
 
     def classify(self, crops: Tensor) -> tuple[Tensor, Tensor]:
-        """Logits, and offsets for each class."""
+        """Each crop's class logits (crop, class) and box offsets (crop, 4 x class)."""
 
     def segment(self, crops: Tensor) -> Tensor:
         """A map of logits with a channel for each class, twice as large as the crop."""
 
 
 class MaskRcnn:
+    """Runs a `Net` through both stages, for its training loss or its detections."""
+
     def __init__(self, ops: Ops, spec: TrialSpec) -> None:
         self._ops, self._classes, options = ops, spec.prepared.classes, spec.recipe.options
         self._proposals, self._regions = options["proposals"], options["regions"]
@@ -41,7 +43,7 @@ class MaskRcnn:
     def _first_stage(
         self, net: Net, batch: Tensors
     ) -> tuple[Pyramid, list[proposals.Level], Tensor]:
-        """And each image's (width, height, width, height)."""
+        """The pyramid, the scored anchors, and each image's (width, height, width, height)."""
         ops = self._ops
         maps = net.features(normalised(ops, batch))
         levels = [
@@ -66,9 +68,11 @@ class MaskRcnn:
         return ops.cast(ops.sum(ops.where(is_label, logits, 0.0), 3), "float32")
 
     def loss(self, net: Net, batch: Tensors) -> Tensor:
+        """The training loss of a batch: the sum of the five `losses`."""
         return sum(self.losses(net, batch).values())
 
     def losses(self, net: Net, batch: Tensors) -> Tensors:
+        """The two proposal losses and the class, box and mask losses, as scalars by name."""
         ops = self._ops
         pyramid, levels, limits = self._first_stage(net, batch)
         objects = batch["boxes"] * limits
@@ -99,7 +103,7 @@ class MaskRcnn:
     def _sampled_regions(
         self, levels: list[proposals.Level], limits: Tensor, objects: Tensor, batch: Tensors
     ) -> tuple[Tensor, Tensor, proposals.Sample]:
-        """From the proposals and the objects themselves, with the slot of each one's object."""
+        """Samples proposals and true boxes to train on, with the slot of each one's object."""
         ops, draws = self._ops, batch["draws"]
         found, valid, origins = proposals.propose(
             ops, levels, limits, self._proposals, SUPPRESSION_ROUNDS
@@ -122,7 +126,10 @@ class MaskRcnn:
         return ops.take(found, chosen.places), slots, chosen
 
     def detect(self, net: Net, batch: Tensors) -> Tensors:
-        """With `masks` from 0 to 255, each stretched over its box."""
+        """Each image's `boxes` (in shares of its size), `scores`, `labels` and `masks`.
+
+        Masks run from 0 to 255, and each is stretched over its box.
+        """
         ops, object_classes = self._ops, slice(1, 1 + self._classes)
         pyramid, levels, limits = self._first_stage(net, batch)
         regions, valid, _ = proposals.propose(ops, levels, limits, self._proposals // 2, None)

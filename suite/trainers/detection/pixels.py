@@ -5,7 +5,10 @@ from suite.trainers.detection.ops import Ops, Tensor, Tensors
 
 
 def normalised(ops: Ops, batch: Tensors) -> Tensor:
-    """Channels last, after any colour change. A matrix product would lose precision in autocast."""
+    """The batch's images as normalised float32, channels last, after any colour jitter.
+
+    The jitter is applied channel by channel: a matrix product would lose precision in autocast.
+    """
     channels = ops.unstack(ops.cast(batch["images"], "float32"))
     if "colours" in batch:
         red, green, blue = channels

@@ -15,13 +15,15 @@ BEND = 1 / 9
 
 
 class Level(NamedTuple):
+    """One pyramid level's anchors in pixels, and the proposal head's predictions for them."""
+
     anchors: Tensor  # (anchor, 4)
     logits: Tensor  # (image, anchor)
     offsets: Tensor  # (image, anchor, 4)
 
 
 class Sample(NamedTuple):
-    """A fixed number of slots for each image, with the positives first."""
+    """The candidates chosen for training: (image, slot) tensors, with the positives first."""
 
     places: Tensor
     positive: Tensor  # 1 or 0
@@ -29,7 +31,7 @@ class Sample(NamedTuple):
 
 
 def level_of(ops: Ops, logits: Tensor, offsets: Tensor, canvas: Tensor, side: int) -> Level:
-    """From the head's maps, whose anchors have the area of a square of `side`."""
+    """Flattens the head's maps into a `Level` whose anchors have an area of `side` squared."""
     images, rows, columns = logits.shape[:3]
     cells = ops.arange(rows * columns, logits)
     x = ops.cast(cells % columns * (canvas.shape[2] // columns), "float32")
@@ -79,7 +81,7 @@ def propose(
 def sample(
     ops: Ops, positive: Tensor, negative: Tensor, draws: Tensor, slots: int, most_positives: int
 ) -> Sample:
-    """Those with the highest draws: up to `most_positives`, then negatives while there are any."""
+    """Fills `slots` with up to `most_positives` positives, then negatives, by highest draw."""
     slots = min(slots, draws.shape[1])
     most_positives = min(most_positives, slots)
     best, positives = ops.top_k(ops.where(positive, draws, -1.0), most_positives)
@@ -95,11 +97,12 @@ def sample(
 
 
 def mean(ops: Ops, losses: Tensor, counted: Tensor) -> Tensor:
-    """The sum of (image, slot) losses, over the number of slots that count."""
+    """The sum of the (image, slot) losses, divided by the number of slots that count."""
     return ops.sum(losses, (0, 1)) / ops.clip(ops.sum(counted, (0, 1)), 1, math.inf)
 
 
 def losses(ops: Ops, levels: list[Level], objects: Tensor, draws: Tensor) -> dict[str, Tensor]:
+    """The objectness and box losses of the proposal head, on up to 256 anchors of each image."""
     anchors = ops.concatenate([level.anchors for level in levels], 0)
     overlaps = boxes.overlaps(ops, objects, anchors)
     fit, best_fit = ops.max(overlaps, 1), ops.max(overlaps, 2)[..., None]

@@ -28,7 +28,10 @@ class Extra(NamedTuple):
 
 
 def extras(image_size: int, width: int = 256) -> list[Extra]:
-    """At 300 px, maps of 19, 10, 5, 3 and 1 follow the backbone's 38."""
+    """The five blocks after the backbone, each of which makes a smaller map.
+
+    At 300 px, maps of 19, 10, 5, 3 and 1 follow the backbone's 38.
+    """
     side, found = math.ceil(image_size / _BACKBONE_STRIDE), []
     for number, (inner, outer) in enumerate(_EXTRA_WIDTHS):
         halves = number < _HALVED_LEVELS or side < 3
@@ -38,7 +41,7 @@ def extras(image_size: int, width: int = 256) -> list[Extra]:
 
 
 def anchors(image_size: int) -> Array:
-    """In shares of the image, by map, row, column and shape."""
+    """All anchor boxes, (anchor, 4) in shares of the image, by map, row, column and shape."""
     sides = [math.ceil(image_size / _BACKBONE_STRIDE), *(e.side for e in extras(image_size))]
     found = []
     for level, side in enumerate(sides):
@@ -67,7 +70,10 @@ def match(ops: Ops, anchors: Tensor, batch: Tensors) -> tuple[Tensor, Tensor]:
 
 
 def loss(ops: Ops, anchors: Tensor, offsets: Tensor, logits: Tensor, batch: Tensors) -> Tensor:
-    """Over the matched anchors and the hardest others. An image without objects adds nothing."""
+    """The batch's mean loss, over matched anchors and three hard negatives for each of them.
+
+    An image without objects adds nothing.
+    """
     labels, wanted = match(ops, anchors, batch)
     positive = ops.cast(labels > 0, "float32")
     errors = ops.cast(offsets, "float32") - boxes.offsets_to(ops, wanted, anchors, _GAINS)
@@ -81,6 +87,7 @@ def loss(ops: Ops, anchors: Tensor, offsets: Tensor, logits: Tensor, batch: Tens
 
 
 def detect(ops: Ops, anchors: Tensor, offsets: Tensor, logits: Tensor) -> Tensors:
+    """Decodes the network's outputs into each image's 200 best boxes, scores and labels."""
     found = boxes.moved(ops, anchors, ops.cast(offsets, "float32"), _GAINS)
     scores = ops.softmax(ops.cast(logits, "float32"), -1)[..., 1:]
     return boxes.detections(ops, found[:, :, None], scores, _MOST_DETECTIONS, _MOST_DETECTIONS)

@@ -22,6 +22,11 @@ LOSS_SCALE_GROWTH_STEPS = 2000
 def initial_weights(
     spec: TrialSpec, shapes: dict[str, tuple[int, ...]]
 ) -> Iterator[tuple[str, Array]]:
+    """Yields a (name, weight) for each of `shapes`: pretrained, or drawn by the model's rule.
+
+    Each weight has its own generator, seeded by the trial's seed and its name, so order is
+    irrelevant.
+    """
     pretrained = dict(np.load(spec.model.weights_file)) if spec.model.weights_file else {}
     for name, weight in pretrained.items():
         if shapes.get(name) != weight.shape:
@@ -38,7 +43,11 @@ def initial_weights(
 def torchvision_weight(
     spec: TrialSpec, name: str, shape: tuple[int, ...], generator: np.random.Generator
 ) -> Array:
-    """The rule of a model that names none as its `init`."""
+    """The default rule, for a model without `init`: He for convolutions, N(0, 0.01) for matrices.
+
+    Norm scales and running variances start at one, unless `zero_init` matches. Other vectors are
+    zero.
+    """
     if len(shape) == 1:
         is_one = name.endswith(("weight", "running_var")) and not fnmatch(
             name, spec.recipe.zero_init

@@ -15,7 +15,7 @@ _BRANCH_SCALE = 0.25
 def ssd_weight(
     spec: TrialSpec, name: str, shape: tuple[int, ...], generator: np.random.Generator
 ) -> Array:
-    """Glorot's rule after the backbone."""
+    """torchvision's rule for the backbone and vectors, and Glorot's uniform rule for the rest."""
     if name.startswith("backbone.") or len(shape) == 1:
         return torchvision_weight(spec, name, shape, generator)
     bound = math.sqrt(6 / (sum(shape[:2]) * math.prod(shape[2:])))
@@ -25,7 +25,7 @@ def ssd_weight(
 def mask_rcnn_weight(
     spec: TrialSpec, name: str, shape: tuple[int, ...], generator: np.random.Generator
 ) -> Array:
-    """As in torchvision, but for biases, which all start at zero."""
+    """torchvision's rules for Mask R-CNN, except that biases are zero and `bn2` scales 0.25."""
     if name.endswith("bn2.weight"):
         # A frozen norm that was never trained does nothing, and each block would double the variance.
         return np.full(shape, _BRANCH_SCALE)

@@ -24,7 +24,7 @@ def dcgan_weight(
 def ddpm_weight(
     spec: TrialSpec, name: str, shape: tuple[int, ...], generator: np.random.Generator
 ) -> Array:
-    """Glorot's uniform rule. `zero_init` may hold several patterns, between spaces."""
+    """Glorot's uniform rule, or zeros where one of `zero_init`'s space-separated patterns fits."""
     if any(fnmatch(name, pattern) for pattern in spec.recipe.zero_init.split()):
         return np.zeros(shape)
     if len(shape) == 1:

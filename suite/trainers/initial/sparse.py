@@ -12,6 +12,7 @@ _STD = {"input.weight": 0.01, "output.weight": 0.1}
 def xc_weight(
     spec: TrialSpec, name: str, shape: tuple[int, ...], generator: np.random.Generator
 ) -> Array:
+    """Normal matrices, with deviation 0.01 for the input and 0.1 for the output; zero biases."""
     if name not in _STD:
         return np.zeros(shape, np.float32)
     weight = generator.standard_normal(shape, np.float32)

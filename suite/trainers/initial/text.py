@@ -24,7 +24,7 @@ def normal_weight(
 def narrow_net_weight(
     spec: TrialSpec, name: str, shape: tuple[int, ...], generator: np.random.Generator
 ) -> Array:
-    """N(0, 0.1). At a width of 64, 0.02 lets almost no signal through attention."""
+    """`normal_weight` with N(0, 0.1): at width 64, 0.02 lets almost no signal through attention."""
     weight = normal_weight(spec, name, shape, generator)
     return weight if len(shape) == 1 else weight * np.float32(_NARROW_NET_STD / _STD)
 
@@ -32,7 +32,7 @@ def narrow_net_weight(
 def gpt2_weight(
     spec: TrialSpec, name: str, shape: tuple[int, ...], generator: np.random.Generator
 ) -> Array:
-    """Projections into the residual stream start smaller, by the root of their number."""
+    """`normal_weight`, with projections into the residual stream divided by sqrt(2 x layers)."""
     weight = normal_weight(spec, name, shape, generator)
     if name.endswith("c_proj.weight"):
         weight /= math.sqrt(2 * spec.model.architecture["layers"])

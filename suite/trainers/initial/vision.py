@@ -13,7 +13,7 @@ _POSITION_STD = 0.02
 
 
 def he_by_fan_in(spec: TrialSpec, name: str, shape: Shape, generator: np.random.Generator) -> Array:
-    """DenseNet's and UNet's rule."""
+    """He initialisation by fan-in for convolutions, as DenseNet and UNet use it."""
     if len(shape) < 4:
         return torchvision_weight(spec, name, shape, generator)
     # The taps of UNet's up-convolutions do not overlap, and their input channels come first.
@@ -24,14 +24,14 @@ def he_by_fan_in(spec: TrialSpec, name: str, shape: Shape, generator: np.random.
 def pytorch_default(
     spec: TrialSpec, name: str, shape: Shape, generator: np.random.Generator
 ) -> Array:
-    """What PyTorch's layers give themselves, which ResNet-9's recipe was tuned on."""
+    """PyTorch's default, uniform within 1 / sqrt(fan-in), which ResNet-9's recipe was tuned on."""
     if len(shape) == 1:
         return torchvision_weight(spec, name, shape, generator)
     return generator.uniform(-1, 1, shape) / math.sqrt(math.prod(shape[1:]))
 
 
 def vit(spec: TrialSpec, name: str, shape: Shape, generator: np.random.Generator) -> Array:
-    """As in the paper's code, but for a head that is small where theirs is zero."""
+    """ViT's weights as in the paper's code, except that the head is small and random, not zero."""
     if name == "class_token":
         return np.zeros(shape)
     if name.endswith("pos_embedding"):

@@ -12,6 +12,12 @@ _OFFSET = -np.array(PIXEL_MEAN, np.float32) * _SCALE
 def augment(
     images: tf.Tensor, boxes: tf.Tensor | None, size: int, holes: tf.Tensor | None = None
 ) -> tf.Tensor:
+    """Turns uint8 images into normalised float32 of shape (sample, size, size, 3).
+
+    `boxes` holds each crop's (top, left, bottom, right) in shares of the image; left beyond right
+    mirrors it. None means that the images have this size already. `holes` holds rectangles in the
+    same order, in output pixels, which are set to zero.
+    """
     pixels = tf.cast(images, tf.float32)
     if boxes is not None:
         rows = _weights(boxes[:, 0], boxes[:, 2], images.shape[1], size)

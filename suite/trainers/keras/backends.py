@@ -28,7 +28,7 @@ def _installed(**packages: str) -> dict[str, str]:
 
 
 def _claim_gpus(spec: TrialSpec, if_unseen: str, if_broken: str) -> Any:
-    """Gives the first GPU."""
+    """Checks that TensorFlow can use the GPUs, turns on memory growth, and returns the first."""
     build, name = f"TensorFlow {tf.__version__}", spec.found_device.name
     gpus = tf.config.list_physical_devices("GPU")
     if len(gpus) < spec.devices:
@@ -70,20 +70,25 @@ class Backend:
         self.spec = spec
 
     def strategy(self) -> tf.distribute.Strategy | None:
-        """None leaves the choice to the trainer: mirrored, multi-worker, or none at all."""
+        """The device's own strategy, or None to let the trainer choose one."""
         return None
 
     def sync(self) -> None:
+        """Waits until the device has finished all queued work."""
         pass
 
     def peak_memory_bytes(self) -> int | None:
+        """The highest peak among the trial's devices since the last reset; None if not reported."""
         return None
 
     def reset_peak_memory(self) -> None:
+        """Starts the measurement of peak memory afresh."""
         pass
 
 
 class GpuBackend(Backend):
+    """NVIDIA GPUs, through CUDA."""
+
     device = "/GPU:0"
 
     @classmethod
@@ -114,6 +119,8 @@ class GpuBackend(Backend):
 
 
 class RocmBackend(GpuBackend):
+    """AMD GPUs, through the tensorflow-rocm build."""
+
     @classmethod
     def claim(cls, spec: TrialSpec) -> Found:
         if not tf.test.is_built_with_rocm():
@@ -128,6 +135,8 @@ class RocmBackend(GpuBackend):
 
 
 class MetalBackend(Backend):
+    """Apple GPUs, through the tensorflow-metal plug-in."""
+
     device = "/GPU:0"
 
     @classmethod
@@ -141,7 +150,7 @@ class MetalBackend(Backend):
         return {"memory_scope": "process", "libraries": _installed(metal="tensorflow-metal")}
 
     def sync(self) -> None:
-        """The plug-in has one queue, so a value comes back only after all earlier work."""
+        """Reads a value back: the plug-in has one queue, so that waits for all earlier work."""
         with tf.device(self.device):
             tf.add(tf.ones(()), 1.0).numpy()
 
@@ -156,6 +165,8 @@ def _tpu_strategy() -> tf.distribute.Strategy:
 
 
 class TpuBackend(GpuBackend):
+    """All the TPU cores of this host, under one `TPUStrategy`."""
+
     device = "/CPU:0"  # the strategy hands each core its share
 
     @classmethod
@@ -179,7 +190,7 @@ class TpuBackend(GpuBackend):
         return _tpu_strategy()
 
     def sync(self) -> None:
-        """A core runs its programs in order, so a value comes back only after all earlier ones."""
+        """Reads a value back from each core, which runs its programs in order."""
         for value in self._echo(tf.zeros(())):
             value.numpy()
 
@@ -205,4 +216,5 @@ _BACKENDS: dict[str, type[Backend]] = {
 
 
 def backend_class(spec: TrialSpec) -> type[Backend]:
+    """The `Backend` class for the trial's kind of device."""
     return _BACKENDS[spec.found_device.kind]

@@ -8,7 +8,7 @@ import tensorflow as tf
 def whole_loss(
     hidden: tf.Tensor, table: tf.Tensor, targets: tf.Tensor, weights: tf.Tensor
 ) -> tf.Tensor:
-    """The plain form of `chunked_loss`."""
+    """The same loss as `chunked_loss`, from all the logits at once. Used to count FLOPs."""
     logits = tf.cast(tf.matmul(hidden, table, transpose_b=True), tf.float32)
     return tf.reduce_sum(tf.nn.sparse_softmax_cross_entropy_with_logits(targets, logits) * weights)
 

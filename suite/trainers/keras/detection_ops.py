@@ -8,6 +8,8 @@ from suite.trainers.detection.ops import Ops, Tensor
 
 
 class TensorFlowOps(Ops):
+    """The detectors' `Ops`, implemented with TensorFlow."""
+
     def __init__(self) -> None:
         self.where, self.minimum, self.maximum = tf.where, tf.minimum, tf.maximum
         self.clip, self.exp, self.log, self.floor = tf.clip_by_value, tf.exp, tf.math.log, tf.floor

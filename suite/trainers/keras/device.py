@@ -13,7 +13,7 @@ from suite.trainers.tuning import check_tuning
 
 
 def claim_device(spec: TrialSpec, threads: int) -> Found:
-    """Returns what it found, for the result's `observed`."""
+    """Checks the device, sets threads and precision, and returns its findings for `observed`."""
     check_tuning(spec)
     facts = PRECISION_FACTS[spec.precision]
     tf.config.threading.set_intra_op_parallelism_threads(threads)
@@ -32,10 +32,12 @@ def claim_device(spec: TrialSpec, threads: int) -> Found:
 
 
 def tf32_switches() -> dict[str, bool]:
+    """Whether TF32 is allowed for "matmul" and for "conv". TensorFlow has one switch for both."""
     return dict.fromkeys(
         ("matmul", "conv"), tf.config.experimental.tensor_float_32_execution_enabled()
     )
 
 
 def backend_for(spec: TrialSpec) -> Backend:
+    """Makes the `Backend` for the trial's device."""
     return backend_class(spec)(spec)

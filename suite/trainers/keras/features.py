@@ -16,11 +16,12 @@ _OFFSET = np.array(PIXEL_MEAN, np.float32) / 127.5 - 1
 
 
 def pixels_of(batch: dict[str, tf.Tensor], size: int) -> tf.Tensor:
+    """The batch's real images, cropped to (sample, size, size, 3) and scaled from -1 to 1."""
     return augment(batch["images"], batch.get("boxes"), size) * _SCALE + _OFFSET
 
 
 def as_saved(images: tf.Tensor) -> tf.Tensor:
-    """The whole numbers from 0 to 255 that a file would hold; as floats, so that NaN stays NaN."""
+    """Rounds images of -1 to 1 to a file's 0 to 255. They stay floats, so that NaN stays NaN."""
     return tf.clip_by_value(tf.round(tf.cast(images, tf.float32) * 127.5 + 127.5), 0, 255)
 
 
@@ -38,5 +39,6 @@ class Features:
         load_weights(self._resnet, np.load(weights_file).items())
 
     def __call__(self, saved: tf.Tensor) -> tf.Tensor:
+        """Resizes images of 0 to 255 and returns their features, shaped (sample, 512)."""
         boxes = tf.constant([[0.0, 0.0, 1.0, 1.0]] * saved.shape[0])
         return self._resnet(augment(saved, boxes, self._size), training=False)

@@ -17,6 +17,8 @@ _RATES_KEPT = 256  # more than the steps that any feed works ahead
 
 
 def loader_for(device: str, image_size: int) -> Loader:
+    """Makes a loader that reads the selected images on the host and copies them to `device`."""
+
     def load(selection: Selection) -> Batch:
         arrays = load_on_host(selection, image_size)
         with tf.device(device):
@@ -26,6 +28,8 @@ def loader_for(device: str, image_size: int) -> Loader:
 
 
 def array_loader(device: str) -> Callable[[Arrays], dict[str, tf.Tensor]]:
+    """Makes a loader that copies a dictionary of NumPy arrays to `device`."""
+
     def load(arrays: Arrays) -> dict[str, tf.Tensor]:
         with tf.device(device):
             return {name: tf.identity(array) for name, array in arrays.items()}
@@ -56,12 +60,15 @@ class StepInputs:
             return tf.identity(np.asarray(lr, np.float32))
 
     def ahead_of_step(self, phase: TrialSpec, batch: Any, step: int) -> Any:
-        """For the feed's threads. A rate that they cannot foresee is uploaded once, by its step."""
+        """Uploads a step's learning rate and splits its batch, in the feed's threads.
+
+        A rate that they cannot foresee is uploaded once, by the step that uses it.
+        """
         self.rate(learning_rate(phase, step))
         return self.dealt(batch)
 
     def dealt(self, batch: Any) -> Any:
-        """With each replica's rows on its own device. A batch that is dealt already stays as it is."""
+        """Splits a batch's rows among the replicas' devices, unless it is split already."""
         return batch if len(self._devices) == 1 else tf.nest.map_structure(self._dealt_rows, batch)
 
     def _dealt_rows(self, rows: Any) -> Any:

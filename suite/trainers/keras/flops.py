@@ -1,4 +1,4 @@
-"""Reads the convolutions and matrix products in a traced graph."""
+"""Counts the FLOPs of the convolutions and matrix products in a traced graph."""
 
 import math
 import re
@@ -50,7 +50,10 @@ def _einsum_flops(op: tf.Operation) -> int:
 
 
 def flops_by_type(function: Callable[[Any], list[tf.Tensor]], argument: Any) -> Counter[str]:
-    """Of everything that the outputs depend on. Shapes must be static, and loops are not entered."""
+    """Traces `function` and counts, by dtype, the FLOPs that its outputs depend on.
+
+    Shapes must be static, and loops are not entered.
+    """
     traced = tf.function(function, autograph=False).get_concrete_function(argument)
     counts: Counter[str] = Counter()
     # The tape also builds gradients that nothing uses, such as the input's; they never run.

@@ -57,7 +57,10 @@ def _weight_files(folder: Path) -> list[Path]:
 def write_model(
     directory: Path, spec: TrialSpec, weights: dict[str, Array], architecture: str
 ) -> None:
-    """For `AutoModelForCausalLM.from_pretrained`. `architecture` is the name of the model's class."""
+    """Writes config.json and the weights, for `AutoModelForCausalLM.from_pretrained`.
+
+    `architecture` is the name of the model's class.
+    """
     config = {key: value for key, value in spec.net_arguments.items() if key != "torch_dtype"}
     config |= {"architectures": [architecture], "dtype": "float32"}
     _write_json(directory / "config.json", config)
@@ -65,7 +68,7 @@ def write_model(
 
 
 def write_adapter(directory: Path, spec: TrialSpec, weights: dict[str, Array]) -> None:
-    """For `PeftModel.from_pretrained`."""
+    """Writes LoRA adapters and their config, for `PeftModel.from_pretrained`."""
     rank = spec.recipe.options["lora_rank"]
     config = {
         "peft_type": "LORA",

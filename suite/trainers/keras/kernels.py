@@ -30,7 +30,10 @@ def split_groups_if_needed(net: keras.Model) -> None:
 
 @cache
 def _has_grouped_gradient() -> bool:
-    """Only oneDNN brings one, and some builds lack it, such as those for macOS."""
+    """Whether this TensorFlow has a CPU gradient for grouped convolutions.
+
+    Only oneDNN brings one, and some builds lack it, such as those for macOS.
+    """
 
     def gradients(x: tf.Tensor, kernel: tf.Tensor) -> list[tf.Tensor]:
         return list(tf.gradients(tf.nn.conv2d(x, kernel, 1, "SAME"), [x, kernel]))
@@ -43,11 +46,13 @@ def _has_grouped_gradient() -> bool:
 
 
 def tuned_layers(net: keras.Model) -> list[Conv]:
+    """The convolutions that `use_cpu_kernels` turned into matrix products."""
     return [layer for layer in net.layers if getattr(layer, "small_map_kernel", False)]
 
 
 @contextmanager
 def plain_kernels(net: keras.Model) -> Iterator[None]:
+    """Undoes `use_cpu_kernels` inside the block, so that the published FLOPs can be counted."""
     tuned = tuned_layers(net)
     for layer in tuned:
         layer.small_map_kernel = False

@@ -11,6 +11,8 @@ from suite.trainers.keras.optim import build_optimizer
 
 
 class Module(keras.Model):
+    """Holds an objective, its optimizers and the running sum of losses, for any task."""
+
     def __init__(self, spec: TrialSpec, objective: BaseObjective) -> None:
         super().__init__()
         self.objective, self.net = objective, objective.net
@@ -26,7 +28,7 @@ class Module(keras.Model):
         )
 
     def train_step(self, data: tuple[Any, tf.Tensor]) -> None:
-        """Takes a batch that is dealt to the replicas already, and the learning rate."""
+        """One update, from (a batch already split among the replicas, the learning rate)."""
         batch, lr = data
         for optimizer in self.optimizers:
             optimizer.learning_rate = lr

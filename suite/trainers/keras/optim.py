@@ -15,7 +15,10 @@ from suite.trainers.initial import INITIAL_LOSS_SCALE, LOSS_SCALE_GROWTH_STEPS
 
 
 class RecipeOptimizer(keras.optimizers.Optimizer):
-    """suite.trainers.lightning.layerwise states the forms of LARS and LAMB."""
+    """SGD, LARS, Adam, lazy Adam, AdamW or LAMB, as `recipe.optimizer` says.
+
+    suite.trainers.lightning.layerwise states the forms of LARS and LAMB.
+    """
 
     def __init__(self, recipe: Recipe) -> None:
         super().__init__(
@@ -32,11 +35,11 @@ class RecipeOptimizer(keras.optimizers.Optimizer):
         ]
 
     def _all_reduce_sum_gradients(self, grads_and_vars: Any) -> Any:
-        """The objective has added them up already: Keras would clip each replica's own first."""
+        """Does nothing: the objective sums first, where Keras would clip each replica's first."""
         return grads_and_vars
 
     def _clip_gradients(self, grads: list[tf.Tensor]) -> list[tf.Tensor]:
-        """Keras's own stores the square of every gradient before it sums them."""
+        """Clips by global norm. Keras's own would store the square of every gradient first."""
         most = self.global_clipnorm
         return list(tf.clip_by_global_norm(grads, most)[0]) if most else grads
 
@@ -91,7 +94,7 @@ class RecipeOptimizer(keras.optimizers.Optimizer):
         )
 
     def _lazy_adam(self, weight: Any, gradient: Any, lr: Any, decay: float, *slots: Any) -> None:
-        """Rows that a sparse gradient does not name stay as they are."""
+        """Adam on the rows that a sparse gradient names. The others stay as they are."""
         if not isinstance(gradient, tf.IndexedSlices):
             self._adam(weight, gradient, lr, decay, *slots)
             return
@@ -132,11 +135,12 @@ class RecipeOptimizer(keras.optimizers.Optimizer):
 
 
 def _is_matrix(variable: tf.Variable) -> bool:
-    """Keras's attention layers shape a bias by head, where PyTorch's is a vector."""
+    """Whether it has several axes and is no bias: Keras's attention shapes biases by head."""
     return bool(variable.shape.rank > 1 and not variable.name.partition(":")[0].endswith("bias"))
 
 
 def build_optimizer(spec: TrialSpec, variables: list[Any]) -> keras.optimizers.Optimizer:
+    """Builds the recipe's optimizer for `variables`, with loss scaling where it is needed."""
     optimizer = RecipeOptimizer(spec.recipe)
     if PRECISION_FACTS[spec.precision].scales_loss:
         optimizer = keras.optimizers.LossScaleOptimizer(
@@ -147,6 +151,7 @@ def build_optimizer(spec: TrialSpec, variables: list[Any]) -> keras.optimizers.O
 
 
 def zero_state(optimizer: keras.optimizers.Optimizer) -> None:
+    """Zeroes the optimizer's variables, learning rate included, and resets the loss scale."""
     for variable in optimizer.variables:
         variable.assign(tf.zeros_like(variable.value))
     if isinstance(optimizer, keras.optimizers.LossScaleOptimizer):

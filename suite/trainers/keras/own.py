@@ -35,6 +35,7 @@ class Scores(keras.Model):
         self.built = True
 
     def call(self, inputs: tf.Tensor, training: bool = False) -> Any:
+        """The network's scores. Where they are probabilities, their logits or logarithms."""
         scores = own.scores_of(self.net(inputs, training=training))
         if not (self.log_in_training if training else self.log_in_evaluation):
             return scores
@@ -44,7 +45,10 @@ class Scores(keras.Model):
 
 
 def _tried_net(spec: TrialSpec) -> tuple[keras.Model, Array | None, list[str]]:
-    """With its outputs and its mistakes. A first pass also gives a subclassed model its weights."""
+    """Builds and tries the network, and returns it with its outputs and its silent mistakes.
+
+    The first pass also gives a subclassed model its weights.
+    """
     net = own.construct(spec, keras.Model)
     if (inputs := own.trial_inputs(spec)) is None:
         return net, None, []
@@ -75,6 +79,7 @@ def _tried_net(spec: TrialSpec) -> tuple[keras.Model, Array | None, list[str]]:
 
 
 def build_objective(spec: TrialSpec) -> BaseObjective:
+    """Builds and checks the user's network, and wraps it in the task's objective."""
     net, outputs, mistakes = _tried_net(spec)
     if not net.trainable_variables:
         raise Unsupported(f"{spec.model.net} has no weights to train. Build it, or unfreeze some.")
@@ -84,7 +89,7 @@ def build_objective(spec: TrialSpec) -> BaseObjective:
         hides_flops = False
 
         def loss(self, part: Any) -> tf.Tensor:
-            """With the terms of its regularizers and of `add_loss`, as `fit` would have it."""
+            """The task's loss plus the regularizers' and `add_loss` terms, as in `fit`."""
             loss = super().loss(part)
             return sum((tf.reduce_sum(tf.cast(term, tf.float32)) for term in net.losses), loss)
 
@@ -98,7 +103,7 @@ def build_objective(spec: TrialSpec) -> BaseObjective:
             return saved.net if isinstance(saved, Scores) else saved
 
         def tune_for_cpu(self) -> None:
-            """Its layers stay its own."""
+            """Does nothing, since a user's layers are never replaced."""
 
     objective = Objective(spec, net)
     if outputs is not None and "loss" in spec.model.options:
@@ -109,7 +114,7 @@ def build_objective(spec: TrialSpec) -> BaseObjective:
 
 
 def _has_inner_products(graph: tf.Graph) -> bool:
-    """In loops, branches and nested functions, which the count of FLOPs does not enter."""
+    """Whether a loop, branch or nested function has products, which the FLOP count misses."""
     functions = graph.as_graph_def().library.function
     return any(_PRODUCT.match(node.op) for function in functions for node in function.node_def)
 
@@ -127,6 +132,8 @@ def _departures(spec: TrialSpec, net: keras.Model) -> Iterator[str]:
 
 
 class OwnTrainer(KerasTrainer):
+    """The Keras trainer for a user's network. It checks it, and reports what it did not use."""
+
     build_objective = staticmethod(build_objective)
     _objective: Any
     _start: own.KeptWeights | None = None
@@ -136,12 +143,13 @@ class OwnTrainer(KerasTrainer):
         self.flops_per_sample = self._whole_count
 
     def _whole_count(self, phase: int = 0) -> tuple[float, float]:
-        """Zero stands for unknown."""
+        """FLOPs per sample, or zeros, which mean unknown, if the count would miss some."""
         counts = self._flops.per_sample(phase)
         return (0, 0) if self._objective.hides_flops else counts
 
     @staticmethod
     def claim_device(spec: TrialSpec, threads: int) -> Found:
+        """Claims the device, and checks the user's code before the data is read."""
         found = claim_device(spec, threads)
         # A strategy for several devices must be made before any operation runs.
         try_net = (lambda: _tried_net(spec)[0].width) if spec.ranks == 1 else None
@@ -166,6 +174,7 @@ class OwnTrainer(KerasTrainer):
         self._objective.reset()
 
     def observe(self) -> Found:
+        """What really ran, with "departures": the network's mistakes and the unused settings."""
         outputs = self.net.width if isinstance(self.net, Scores) else None
         observed, spec = super().observe(), self._spec
         observed["compute_dtype"] = own.compute_dtype(spec, observed["compute_dtype"])

@@ -19,7 +19,10 @@ _instance_keys = count(_GATHER_KEY)
 
 
 def strategy_for(spec: TrialSpec) -> tf.distribute.Strategy:
-    """With several processes, call it before TensorFlow has run anything."""
+    """The strategy for the trial's ranks: the default one, mirrored, or multi-worker.
+
+    With several processes, call it before TensorFlow has run anything.
+    """
     if spec.ranks == 1:
         return tf.distribute.get_strategy()
     if spec.processes == 1:
@@ -40,6 +43,7 @@ def transport_of(strategy: tf.distribute.Strategy) -> str:
 
 
 def summed_over_replicas(gradients: list[tf.Tensor]) -> list[tf.Tensor]:
+    """All-reduces the gradients to their sum. Call it inside a replica's step."""
     context = tf.distribute.get_replica_context()
     if context.num_replicas_in_sync == 1:
         return gradients
@@ -48,7 +52,7 @@ def summed_over_replicas(gradients: list[tf.Tensor]) -> list[tf.Tensor]:
 
 
 class Peers:
-    """The other replicas of a strategy."""
+    """Exchanges values and batch statistics among a strategy's replicas and processes."""
 
     def __init__(self, strategy: tf.distribute.Strategy, net: Any, processes: int) -> None:
         self._strategy, self._net, self._processes = strategy, net, processes
@@ -66,7 +70,10 @@ class Peers:
         return gathered.numpy().reshape(self._processes, -1)
 
     def gather(self, value: Any) -> list[Any]:
-        """Collectives carry numbers in equal amounts, so the bytes travel padded, as integers."""
+        """Every process's picklable value, in order, once all have called it.
+
+        Collectives carry numbers in equal amounts, so the bytes travel padded, as integers.
+        """
         if self._processes == 1:
             return [value]
         content = pickle.dumps(value)
@@ -75,17 +82,20 @@ class Peers:
         return [pickle.loads(row.tobytes()) for row in self._gather_numbers(padded)]
 
     def local_mean(self, variable: tf.Variable) -> Any:
+        """The mean of a variable's copies on this process's devices, on the host."""
         copies = self._strategy.experimental_local_results(variable)
         return np.mean([copy.numpy() for copy in copies], axis=0)
 
     def average_statistics(self) -> None:
-        """Every replica then evaluates the same network."""
+        """Averages batch norm's running statistics, so every replica evaluates the same network."""
         statistics = [weight.value for weight in self._net.weights if "moving" in weight.name]
         by_process = self.gather(list(map(self.local_mean, statistics)))
         for variable, *values in zip(statistics, *by_process, strict=True):
             variable.assign(np.mean(values, axis=0))
 
     def exchange(self) -> Callable[[], object]:
+        """A function that all-reduces zeros in the shapes of the gradients, for timing."""
+
         def summed() -> list[tf.Tensor]:
             return summed_over_replicas(
                 [weight.value * 0 for weight in self._net.trainable_weights]

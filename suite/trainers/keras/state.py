@@ -16,12 +16,14 @@ _VARIABLES = "variables/"
 
 
 def state_of(module: Module) -> dict[str, Array]:
+    """Each replica's weights, optimizer state and random state, as arrays for a checkpoint."""
     arrays = {name: np.asarray(copy.read_value()) for name, copy in _copies(module).items()}
     # An .npy file has no bfloat16, and float32 holds each of its values.
     return {n: a.astype(np.float32) if a.dtype.kind == "V" else a for n, a in arrays.items()}
 
 
 def restore(state: State, module: Module) -> None:
+    """Writes a `state_of` back into the module's variables, after checking that it fits."""
     copies = _copies(module)
     check_fits(state, _VARIABLES, {name: tuple(copy.shape) for name, copy in copies.items()})
     for name, copy in copies.items():
@@ -30,9 +32,10 @@ def restore(state: State, module: Module) -> None:
 
 
 def _copies(module: Module) -> dict[str, tf.Variable]:
-    """Every replica's own: batch statistics and an LSTM's state differ between them.
+    """Each replica's copy of each changing variable, under its name in a checkpoint.
 
-    They go by position, since Keras numbers its layers' names in the order that a process made them.
+    Batch statistics and an LSTM's state differ between replicas. The names go by position, since
+    Keras numbers its layers' names in the order that a process made them.
     """
     fixed = set(map(id, module.objective.fixed_variables()))
     changing = (variable for variable in _variables(module) if id(variable) not in fixed)
@@ -46,7 +49,10 @@ def _copies(module: Module) -> dict[str, tf.Variable]:
 
 
 def _variables(module: Module) -> Iterator[Any]:
-    """A layer's `variables` include the states of its dropout's generators."""
+    """The variables of the optimizers, the objective and Keras's global seed generator.
+
+    A layer's `variables` include the states of its dropout's generators.
+    """
     shared_generator = get_global_attribute("global_seed_generator")
     holders = (*module.optimizers, *vars(module.objective).values(), shared_generator)
     for held in holders:

@@ -41,12 +41,15 @@ from suite.trainers.tuning import choosing_kernels
 
 
 def build_objective(spec: TrialSpec) -> BaseObjective:
+    """Builds the network that the spec names, inside its task's objective."""
     net = load(spec.model.net)(spec.recipe, spec.prepared.classes, **spec.net_arguments)
     objective: BaseObjective = load(spec.objective)(spec, net)
     return objective
 
 
 class KerasTrainer:
+    """The `Trainer` for Keras, on one device or several, with XLA where the trial compiles."""
+
     claim_device = staticmethod(claim_device)
     # The trainer of users' own networks replaces it.
     build_objective = staticmethod(build_objective)
@@ -118,7 +121,7 @@ class KerasTrainer:
         self._train_step(data)
 
     def _predict(self, number: int, batch: Any) -> Any:
-        """A process's devices take the batches in turn."""
+        """Runs evaluation batch `number`. A process's devices take the batches in turn."""
         return self._predict_steps[number % len(self._predict_steps)](batch)
 
     def _with_fallback(self, work: Callable[..., Any], *arguments: Any) -> Any:

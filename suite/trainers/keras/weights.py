@@ -38,7 +38,7 @@ class Shared(NamedTuple):
 def shared(
     variable: Any, axes: tuple[int, ...] | None = None, shape: tuple[int, ...] | None = None
 ) -> Shared:
-    """PyTorch's weight is the variable, transposed by `axes` and then given `shape`."""
+    """A `Shared` whose PyTorch weight is `variable`, transposed by `axes` and given `shape`."""
     order = axes or tuple(range(variable.ndim))
     transposed = tuple(variable.shape[axis] for axis in order)
     return Shared(
@@ -49,7 +49,7 @@ def shared(
 
 
 def joined(pieces: list[Shared], axis: int = 0) -> Shared:
-    """PyTorch's weight is equal pieces side by side, such as query, key and value."""
+    """A `Shared` made of equal pieces side by side, such as query, key and value."""
     shape = list(pieces[0].shape)
     shape[axis] *= len(pieces)
 
@@ -61,7 +61,7 @@ def joined(pieces: list[Shared], axis: int = 0) -> Shared:
 
 
 def layer_weights(layer: Any, name: str) -> dict[str, Shared]:
-    """Of a convolution, or of a dense, embedding or norm layer."""
+    """The shared weights of a convolution, or of a dense, embedding or norm layer."""
 
     def axes(variable: Any) -> tuple[int, ...] | None:
         if variable.name == "embeddings":
@@ -77,6 +77,7 @@ def layer_weights(layer: Any, name: str) -> dict[str, Shared]:
 
 
 def shared_weights(net: keras.Model) -> dict[str, Shared]:
+    """All of a network's weights by PyTorch name, from its own method or its layers' names."""
     if hasattr(net, "shared_weights"):
         return dict(net.shared_weights())
     return {
@@ -91,14 +92,17 @@ def shared_weights(net: keras.Model) -> dict[str, Shared]:
 
 
 def weight_shapes(net: keras.Model) -> dict[str, tuple[int, ...]]:
+    """Each weight's shape in PyTorch's layout, by PyTorch name."""
     return {name: weight.shape for name, weight in shared_weights(net).items()}
 
 
 def load_weights(net: keras.Model, weights: Iterable[tuple[str, Array]]) -> None:
+    """Assigns (name, array) pairs in PyTorch's layout. Weights not named stay as they are."""
     variables = shared_weights(net)
     for name, weight in weights:
         variables[name].write(weight)
 
 
 def export_weights(net: keras.Model) -> dict[str, Array]:
+    """Reads every weight into NumPy, under PyTorch's name and in its layout."""
     return {name: weight.read() for name, weight in shared_weights(net).items()}

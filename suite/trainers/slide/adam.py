@@ -28,13 +28,15 @@ class Rates(NamedTuple):
 
 
 def rates_at(recipe: Recipe, lr: float, step: int) -> Rates:
-    """`step` counts from 1."""
+    """Adam's constants for update number `step`, which counts from 1."""
     root = math.sqrt(1 - recipe.beta2**step)
     values = lr * root / (1 - recipe.momentum**step), recipe.eps * root
     return Rates(*map(np.float32, (*values, recipe.momentum, recipe.beta2)))
 
 
 class RowAdam:
+    """Adam for one matrix and its optional bias, updated in place a row at a time."""
+
     def __init__(self, weights: Array, bias: Array | None, threads: int, all_rows: bool) -> None:
         """`bias` has one value for each row. `all_rows` moves untouched rows too, by their momentum."""
         count, width = weights.shape
@@ -46,10 +48,14 @@ class RowAdam:
         self._threads, self._all_rows = threads, all_rows
 
     def arrays(self) -> dict[str, Array]:
+        """The live state by name: the moments, and a flag for each row that has changed."""
         return {name: getattr(self, name) for name in ("moments", "bias_moments", "changed")}
 
     def step(self, ids: Array, factors: Array, rows: Array, vectors: Array, rates: Rates) -> None:
-        """Entry e adds factors[e] * vectors[rows[e]] to the gradient of row ids[e], unless that is -1."""
+        """One update, from a sparse gradient that is given as a list of entries.
+
+        Entry e adds factors[e] * vectors[rows[e]] to the gradient of row ids[e], unless that is -1.
+        """
         state = self._weights, self.moments, self._bias, self.bias_moments, self.changed
         _step(ids, factors, rows, vectors, state, self._lasts, self._threads, self._all_rows, rates)
 
@@ -78,7 +84,7 @@ def _step(
 
 @kernel
 def _owner(row: int, threads: int) -> int:
-    """Blocks of 64 rows, scattered: the commonest labels are often neighbours."""
+    """A row's thread. Blocks of 64 rows are scattered: common labels are often neighbours."""
     return ((row >> 6) * 40503 & 0xFFFF) * threads >> 16
 
 

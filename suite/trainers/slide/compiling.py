@@ -1,4 +1,4 @@
-"""How the kernels are compiled, and the two things that they need of memory."""
+"""Numba's settings for the kernels, and helpers for aligned arrays and prefetching."""
 
 import math
 from collections.abc import Callable
@@ -25,16 +25,17 @@ _OPTIONS = {
 
 
 def kernel(function: Function) -> Function:
+    """Compiles a function with Numba for one thread, and caches the result on disk."""
     return cast(Function, numba.njit(**_OPTIONS)(function))
 
 
 def threaded(function: Function) -> Function:
-    """Its `prange` loop runs on the trial's threads."""
+    """Compiles like `kernel`, but a `prange` loop runs on the trial's threads."""
     return cast(Function, numba.njit(parallel=True, **_OPTIONS)(function))
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: type = np.float32) -> Array:
-    """It starts on a cache line, so that rows share no lines and threads need not either."""
+    """Zeros that start on a cache line, so threads on different rows need not share lines."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     space = np.zeros(size + LINE_BYTES, np.uint8)
     start = -space.ctypes.data % LINE_BYTES

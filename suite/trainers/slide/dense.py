@@ -1,4 +1,4 @@
-"""What SLIDE does with whole matrices: evaluation, and the product that gauges the processor."""
+"""SLIDE's dense work: evaluation, and the matrix product that measures the CPU's speed."""
 
 import numpy as np
 from numba import prange
@@ -10,7 +10,7 @@ _BLOCK_LABELS = 512  # their logits stay in the cache
 
 
 def best_labels(hidden: Array, weights: Array, bias: Array, count: int, threads: int) -> Array:
-    """Of all the labels, the best first. The hash tables play no part."""
+    """The ids of each sample's `count` best labels, best first, from scoring every label."""
     scores = np.full((threads, len(hidden), count), -np.inf, np.float32)
     labels = np.zeros(scores.shape, np.int64)
     _rank(hidden, weights, bias, scores, labels)
@@ -50,6 +50,7 @@ def _rank_range(
 
 @threaded
 def square(matrix: Array, product: Array, threads: int) -> None:
+    """Writes `matrix @ matrix` into `product`, with the rows split among the threads."""
     for thread in prange(threads):
         start, stop = thread * len(matrix) // threads, (thread + 1) * len(matrix) // threads
         np.dot(matrix[start:stop], matrix, product[start:stop])

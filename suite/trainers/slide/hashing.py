@@ -15,7 +15,7 @@ _PROBES = 64
 
 
 class SimHash:
-    """A bit is the side of a random plane. Vectors at a small angle share most bits."""
+    """Hashes a vector by its side of random planes. Vectors at a small angle share most bits."""
 
     def __init__(self, sampling: Sampling, width: int, generator: np.random.Generator) -> None:
         count = sampling.hashes * sampling.tables

@@ -19,7 +19,7 @@ _SAMPLES_PER_DRAW = 16
 
 
 class Learner:
-    """Its steps depend on the seed and the batches alone, and not on the number of threads."""
+    """Trains the network in place. Results depend on the seed and batches, not on the threads."""
 
     def __init__(self, spec: TrialSpec, net: XcMlp, threads: int) -> None:
         assert spec.sampling
@@ -43,7 +43,7 @@ class Learner:
         self._steps = np.zeros(1, np.int64)
 
     def arrays(self) -> dict[str, Array]:
-        """All that a step changes, but the weights. Zeros are the state before the first."""
+        """The live arrays that a step changes, other than the weights. All start as zeros."""
         owners: dict[str, RowAdam | Tables] = {**self.optimizers}
         if self.tables:
             owners["tables"] = self.tables
@@ -51,20 +51,21 @@ class Learner:
         return {"steps": self._steps, **named}
 
     def flops_per_sample(self) -> float:
-        """In the output layer and the sample's own hashing; rebuilds are left out."""
+        """Training FLOPs in the output layer and a sample's hashing. Rebuilds are left out."""
         labels, width = self._net.output_weight.shape
         true = self._spec.prepared.details["mean"]["label"]
         neurons = min(labels, self._sampling.active + true)
         return float(6 * width * neurons + (self.tables.flops_per_vector if self.tables else 0))
 
     def hidden_layer(self, batch: Arrays) -> Array:
+        """The (sample, width) activations, in a buffer that the next call overwrites."""
         starts, ids, values = (batch[f"feature_{name}"] for name in ("starts", "ids", "values"))
         net = self._net
         passes.hidden_layer(starts, ids, values, net.input_weight, net.hidden_bias, self._hidden)
         return self._hidden
 
     def step(self, batch: Arrays, lr: float) -> float:
-        """Gives the mean loss, over the active neurons."""
+        """One update. Returns the batch's mean loss, with the softmax over the active neurons."""
         step, hidden = int(self._steps[0]), self.hidden_layer(batch)
         if self.tables:
             self._rebuild_if_due(self.tables, step)

@@ -6,6 +6,8 @@ from suite.trainers.slide.compiling import aligned_zeros
 
 
 class XcMlp:
+    """The float32 weights of the two-layer network, with a row for each feature or label."""
+
     def __init__(self, recipe: Recipe, classes: int, features: int, width: int) -> None:
         self.input_weight = aligned_zeros((features, width))
         self.hidden_bias = aligned_zeros((width,))
@@ -13,6 +15,7 @@ class XcMlp:
         self.output_bias = aligned_zeros((classes,))
 
     def arrays(self) -> dict[str, Array]:
+        """The live weights, not copies, under the PyTorch network's names."""
         return {
             "hidden_bias": self.hidden_bias,
             "input.weight": self.input_weight,

@@ -26,6 +26,10 @@ class Active(NamedTuple):
 def hidden_layer(
     starts: Array, ids: Array, values: Array, weights: Array, bias: Array, hidden: Array
 ) -> None:
+    """Fills `hidden`, (sample, width), with the ReLU layer's output for sparse features.
+
+    A sample's entries in `ids` and `values` begin at `starts[sample]`.
+    """
     for sample in prange(len(hidden)):
         end = starts[sample + 1] if sample + 1 < len(starts) else len(ids)
         _hidden_vector(
@@ -154,7 +158,10 @@ def _softmax(values: Array, true: int, exact: int, stands_for: float, samples: i
 
 @kernel
 def _back(hidden: Array, ids: Array, gradients: Array, weights: Array, slope: Array) -> None:
-    """The rows are still in the cache. Four at a time, so that `slope` is loaded less often."""
+    """Fills `slope` with one sample's gradient before the hidden ReLU.
+
+    The rows are still in the cache. Four at a time, so that `slope` is loaded less often.
+    """
     slope[:] = 0
     whole = len(ids) - len(ids) % 4
     for i in range(0, whole, 4):

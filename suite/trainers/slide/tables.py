@@ -12,7 +12,10 @@ from suite.trainers.slide.hashing import FAMILIES
 
 
 def rebuild_steps(sampling: Sampling) -> Iterator[int]:
-    """The gaps grow, since the weights change less as training goes on."""
+    """Yields the steps at which the tables are rebuilt, from 0 and without end.
+
+    The gaps grow, since the weights change less as training goes on.
+    """
     step, gap = 0, float(sampling.rebuild_steps)
     while True:
         yield step
@@ -20,7 +23,9 @@ def rebuild_steps(sampling: Sampling) -> Iterator[int]:
 
 
 class Tables:
-    """Bucket b of table t is members[t, starts[t, b] : starts[t, b + 1]].
+    """Hash tables that find the output neurons likely to score highly for a hidden vector.
+
+    Bucket b of table t is members[t, starts[t, b] : starts[t, b + 1]].
 
     A full bucket keeps its longest weight vectors. The hashes see only directions, and of two
     neurons in one direction the longer has the larger logit.
@@ -48,10 +53,11 @@ class Tables:
         self._votes = np.zeros((threads, labels), np.uint16)
 
     def arrays(self) -> dict[str, Array]:
+        """The live arrays that hold the tables, by name, for checkpoints and resets."""
         return {name: getattr(self, name) for name in ("buckets", "lengths", "starts", "members")}
 
     def rebuild(self, weights: Array, changed: Array) -> None:
-        """Only the neurons that have `changed` are hashed again."""
+        """Hashes again the neurons whose ids are in `changed`, and refills every table."""
         self._hash(weights, changed, self.buckets)
         _measure(weights, changed, self.lengths)
         _fill(
@@ -66,7 +72,10 @@ class Tables:
 
 
 def _longest_first(lengths: Array) -> Array:
-    """Positive floats sort as their bits do. With the id below those, no two keys tie."""
+    """The neurons' ids by descending length.
+
+    Positive floats sort as their bits do. With the id below those, no two keys tie.
+    """
     keys = lengths.view(np.int32).astype(np.int64) << 32 | np.arange(len(lengths))
     return np.sort(keys)[::-1].astype(np.int32)
 

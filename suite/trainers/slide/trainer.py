@@ -31,8 +31,11 @@ _KERNEL_VARIABLES = {"numba": "NUMBA_CPU_NAME", "openblas": "OPENBLAS_CORETYPE"}
 
 
 class SlideTrainer:
+    """The `Trainer` for SLIDE, on the CPU cores of one process."""
+
     @staticmethod
     def claim_device(spec: TrialSpec, threads: int) -> Found:
+        """Sets Numba's threads, and returns the kernels and libraries in use, for `observed`."""
         check_tuning(spec)
         numba.set_num_threads(threads)
         libraries = {
@@ -92,7 +95,7 @@ class SlideTrainer:
             array[...] = state[name]
 
     def save(self, directory: Path | None) -> None:
-        """Under the PyTorch network's names."""
+        """Writes model.safetensors, under the PyTorch network's names."""
         if directory:
             save_file(self.net.arrays(), directory / "model.safetensors")
 
@@ -110,7 +113,7 @@ class SlideTrainer:
         }
 
     def flops_per_sample(self, phase: int = 0) -> tuple[float, float]:
-        """As run, twice: the dense network's count would credit it with work that it never does."""
+        """The FLOPs as run, for both figures: the dense count would include work never done."""
         flops = self.learner.flops_per_sample()
         return flops, flops
 

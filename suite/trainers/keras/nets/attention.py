@@ -19,7 +19,7 @@ _HIDDEN = -1e9
 def projection_weights(
     dense: Any, name: str, *, from_heads: bool = False, inputs_first: bool = False
 ) -> dict[str, Shared]:
-    """Of a dense layer, or an attention layer's projection to heads or `from_heads`.
+    """The shared weights of a dense layer, or of a projection to heads or `from_heads`.
 
     The layout is nn.Linear's, or with `inputs_first` that of GPT-2's Conv1D.
     """
@@ -38,7 +38,7 @@ def projection_weights(
 def attention_weights(
     layer: Any, query: str, key: str, value: str, output: str, *, inputs_first: bool = False
 ) -> dict[str, Shared]:
-    """Of a MultiHeadAttention, under the names of PyTorch's four projections."""
+    """The shared weights of a MultiHeadAttention, named as PyTorch's four projections."""
     of = partial(projection_weights, inputs_first=inputs_first)
     return {
         **of(layer.query_dense, query),
@@ -49,20 +49,24 @@ def attention_weights(
 
 
 def mask_bias(visible: Any) -> tf.Tensor:
+    """Turns a boolean mask into a bias for attention scores: 0 where visible, else -1e9."""
     return tf.where(visible, 0.0, _HIDDEN)
 
 
 def attention_shares(query: tf.Tensor, key: tf.Tensor, *biases: tf.Tensor) -> tf.Tensor:
-    """From (..., position, channel). The biases and the softmax are in float32."""
+    """Scaled dot-product attention weights, (..., query, key), from (..., position, channel).
+
+    The biases are added, and the softmax is taken, in float32.
+    """
     scores = tf.matmul(query * query.shape[-1] ** -0.5, key, transpose_b=True)
     return tf.cast(tf.nn.softmax(sum(biases, tf.cast(scores, tf.float32))), query.dtype)
 
 
 def use_lean_attention(net: keras.Layer) -> None:
-    """TensorFlow has no fused attention, so this keeps the passes over the scores few.
+    """Makes each MultiHeadAttention pass over its scores less often, unless `kernels=stock`.
 
-    Keras's own broadcasts the mask to every head and selects by it, forwards and backwards, and
-    with dropout takes the softmax in half precision.
+    TensorFlow has no fused attention. Keras's own broadcasts the mask to every head and selects by
+    it, forwards and backwards, and with dropout takes the softmax in half precision.
     """
     if not builds_tuned_kernels():
         return

@@ -27,7 +27,7 @@ _ALBERT_NAMES = (
 
 
 class _Encoder(keras.Model):
-    """An `embedding_width` makes it ALBERT. Neither task uses the pooler."""
+    """BERT's encoder, or ALBERT's if given an `embedding_width`. Neither task uses the pooler."""
 
     def __init__(
         self,
@@ -65,7 +65,7 @@ class _Encoder(keras.Model):
         return self.backbone(inputs, training=training)
 
     def _blocks(self) -> dict[str, Any]:
-        """By transformers' names."""
+        """The encoder's blocks, under transformers' names."""
         blocks = [
             layer for layer in self.backbone.layers if hasattr(layer, "_self_attention_layer")
         ]
@@ -101,6 +101,8 @@ class _Encoder(keras.Model):
 
 
 class SpanFinder(_Encoder):
+    """The encoder with a head that scores each token as an answer's start and as its end."""
+
     def __init__(self, recipe: Recipe, classes: int, **architecture: int) -> None:
         super().__init__(recipe, classes, **architecture)
         self.span = keras.layers.Dense(2)
@@ -110,14 +112,17 @@ class SpanFinder(_Encoder):
     def call(
         self, token_ids: Any, segment_ids: Any, is_real: Any, training: bool | None = None
     ) -> tf.Tensor:
-        """(sample, position, start or end)."""
+        """Logits shaped (sample, position, 2): for the answer's start, then its end."""
         return self.span(self._encode(token_ids, segment_ids, is_real, training))
 
     def shared_weights(self) -> dict[str, Shared]:
+        """Each weight under the PyTorch network's name, for `keras.weights`."""
         return self._backbone_weights() | layer_weights(self.span, "span")
 
 
 class TokenGuesser(_Encoder):
+    """The encoder with a masked-token head, which shares the embedding's weights."""
+
     def __init__(self, recipe: Recipe, classes: int, **architecture: int) -> None:
         super().__init__(recipe, classes, **architecture)
         embedding = self.backbone.get_layer("token_embedding")
@@ -131,7 +136,7 @@ class TokenGuesser(_Encoder):
         self.built = True
 
     def call(self, token_ids: Any, positions: Any, training: bool | None = None) -> tf.Tensor:
-        """(sample, one of `positions`, token)."""
+        """Logits at the masked `positions`, shaped (sample, masked position, vocabulary)."""
         hidden = self._encode(
             token_ids, tf.zeros_like(token_ids), tf.ones_like(token_ids), training
         )
@@ -144,6 +149,7 @@ class TokenGuesser(_Encoder):
         return tf.reshape(logits, (*positions.shape, -1))
 
     def shared_weights(self) -> dict[str, Shared]:
+        """Each weight under the PyTorch network's name, for `keras.weights`."""
         return {
             **self._backbone_weights(),
             **layer_weights(self.head._intermediate_dense, "transform"),

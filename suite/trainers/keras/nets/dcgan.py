@@ -8,6 +8,7 @@ from suite.trainers.keras.nets.layers import BatchNorm, Conv, ConvTranspose, ima
 
 
 def dcgan(recipe: Recipe, classes: int, width: int, latent_size: int) -> keras.Model:
+    """One model from latents to logits, with sub-models "generator" and "discriminator"."""
     widths = [width << stage for stage in range((recipe.image_size // 8).bit_length())]
     latents = keras.Input((latent_size,))
     fakes = _generator(recipe, widths, latent_size)(latents)

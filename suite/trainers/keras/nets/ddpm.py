@@ -16,7 +16,10 @@ _LONGEST_PERIOD = 10_000
 
 
 class GroupNorm(layers.Layer):
-    """Reduces over pixels first, so that the large tensor never takes Keras's five-axis form."""
+    """Group normalisation in float32, channels last.
+
+    It reduces over pixels first, so that the large tensor never takes Keras's five-axis form.
+    """
 
     def __init__(self, name: str, groups: int) -> None:
         super().__init__(name=name)
@@ -32,7 +35,7 @@ class GroupNorm(layers.Layer):
         return shape
 
     def _group_mean(self, x: tf.Tensor) -> tf.Tensor:
-        """Shaped (sample, 1, 1, channel)."""
+        """The mean of each channel's group, shaped (sample, 1, 1, channel)."""
         channels = x.shape[-1]
         by_group = tf.reshape(tf.reduce_mean(x, (1, 2)), (-1, self.groups, channels // self.groups))
         means = tf.tile(tf.reduce_mean(by_group, 2, keepdims=True), (1, 1, by_group.shape[2]))
@@ -46,6 +49,8 @@ class GroupNorm(layers.Layer):
 
 
 class Sinusoids(layers.Layer):
+    """Embeds diffusion time steps as (sample, size): sines first, then cosines."""
+
     def __init__(self, size: int) -> None:
         super().__init__(dtype="float32")
         self.size = size
@@ -60,7 +65,7 @@ class Sinusoids(layers.Layer):
 
 
 class Attend(layers.Layer):
-    """One head, from every pixel to every pixel."""
+    """Single-head attention among all pixels, from maps of [query, key, value]."""
 
     def compute_output_shape(self, shapes: list[tuple[int, ...]]) -> tuple[int, ...]:
         return shapes[0]
@@ -72,7 +77,7 @@ class Attend(layers.Layer):
 
 
 class Downsample(Conv):
-    """Pads below and to the right only, as "SAME" does."""
+    """A strided convolution that pads below and to the right only, as "SAME" does."""
 
     def convolve(self, x: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
         return tf.nn.conv2d(x, kernel, self.stride, "SAME")
@@ -112,6 +117,7 @@ def ddpm(
     depth: int,
     groups: int,
 ) -> keras.Model:
+    """Builds the UNet, which maps [noisy images, time steps] to the predicted noise."""
     images, times = image_input(recipe), keras.Input((), dtype="int32")
     time = Sinusoids(widths[0])(times)
     for number in (1, 2):

@@ -17,9 +17,10 @@ _EMBEDDING, _HEAD = "model.embed_tokens.weight", "lm_head.weight"
 
 
 class Decoder(keras.Model):
-    """It stops before the output layer, whose logits the loss makes a few at a time.
+    """A decoder without its output layer, whose logits the loss computes a chunk at a time.
 
-    It has no weights until `create`, since the method decides which there are, and their types.
+    It has no weights until `create`, since the training method decides which there are, and their
+    types.
     """
 
     def __init__(self, recipe: Recipe, classes: int, **config: Any) -> None:
@@ -31,7 +32,10 @@ class Decoder(keras.Model):
         self._seeds = keras.random.SeedGenerator() if recipe.dropout else None
 
     def create(self, lora_rank: int = 0, lora_scale: float = 0) -> None:
-        """With a rank of 0 every weight trains. With adapters the rest is frozen, in the step's type."""
+        """Adds the weights, as zeros. With a `lora_rank` of 0, all of them train.
+
+        Otherwise only the LoRA adapters train, and frozen matrices are stored in the compute dtype.
+        """
         self._lora_scale = lora_scale
         for name, shape in self.sizes.weights().items():
             dtype = self.compute_dtype if lora_rank and len(shape) > 1 else "float32"
@@ -45,13 +49,14 @@ class Decoder(keras.Model):
         self.built = True
 
     def shared_weights(self) -> dict[str, Shared]:
+        """Each weight under the PyTorch network's name, for `keras.weights`."""
         return {variable.name: shared(variable) for variable in self.weights}
 
     def _read(self, name: str) -> tf.Tensor:
         return tf.convert_to_tensor(next(v.value for v in self.weights if v.name == name))
 
     def output_table(self) -> tf.Tensor:
-        """A row for each token id."""
+        """The output layer's matrix, (vocabulary, width), in the compute dtype."""
         return tf.cast(self._read(_EMBEDDING if self.sizes.is_tied else _HEAD), self.compute_dtype)
 
     def call(self, ids: tf.Tensor, positions: tf.Tensor, training: bool = False) -> tf.Tensor:
@@ -67,7 +72,10 @@ class Decoder(keras.Model):
     def _run_block(
         self, block: Callable[..., tf.Tensor], prefix: str, hidden: tf.Tensor, training: bool
     ) -> tf.Tensor:
-        """The trained weights are arguments, because only those get gradients in a recomputation."""
+        """Runs one block, with activation checkpointing if that is on.
+
+        The trained weights are arguments, because only those get gradients in a recomputation.
+        """
         trained, frozen = (
             {
                 v.name.removeprefix(prefix): tf.convert_to_tensor(v.value)

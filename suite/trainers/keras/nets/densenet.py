@@ -11,6 +11,8 @@ from suite.trainers.keras.nets.resnet import overlapping_max_pool
 
 
 def densenet(recipe: Recipe, classes: int, depths: list[int], growth: int) -> keras.Model:
+    """Builds a DenseNet with `depths` layers per block, each of which adds `growth` channels."""
+
     def activated(x: Any, name: str) -> Any:
         return layers.ReLU()(BatchNorm(name, recipe)(x))
 

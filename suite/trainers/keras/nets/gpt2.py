@@ -27,7 +27,7 @@ def _gelu(x: tf.Tensor) -> tf.Tensor:
 
 
 class Gpt2(keras.Model):
-    """Runs the backbone's layers with one causal mask for all rows, as no sequence is padded."""
+    """GPT-2 with a tied output layer. One causal mask serves all rows, as none is padded."""
 
     def __init__(
         self, recipe: Recipe, classes: int, layers: int, width: int, heads: int, positions: int
@@ -50,6 +50,7 @@ class Gpt2(keras.Model):
         self.built = True
 
     def call(self, ids: tf.Tensor, training: bool = False) -> tf.Tensor:
+        """From ids (row, position) to logits (row, position, vocabulary)."""
         body = self.backbone
         table = tf.cast(tf.convert_to_tensor(body.token_embedding.embeddings), self.compute_dtype)
         hidden = tied.look_up(table, ids)
@@ -64,6 +65,7 @@ class Gpt2(keras.Model):
         return tied.logits(table, body.layer_norm(hidden))
 
     def shared_weights(self) -> dict[str, Shared]:
+        """Each weight under the PyTorch network's name, for `keras.weights`."""
         body = self.backbone
         weights = {
             "wte.weight": shared(body.token_embedding.embeddings),

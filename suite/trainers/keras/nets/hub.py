@@ -1,4 +1,7 @@
-"""Import KerasHub from here: 0.32 looks for two functions where Keras 3.16 no longer has them."""
+"""Imports KerasHub, after restoring two functions that 0.32 needs and Keras 3.16 has moved.
+
+Always import KerasHub from here.
+"""
 
 from importlib import import_module
 

@@ -12,9 +12,9 @@ from suite.trainers.tuning import builds_tuned_kernels
 
 
 class Conv(keras.layers.Layer):
-    """Pads equally on all sides; Keras's "same" pads a strided layer on two sides only.
+    """PyTorch's Conv2d, channels last. Unless `padding` is given, the kernel is centred.
 
-    Unless `padding` says otherwise, the kernel is centred on each pixel.
+    It pads equally on all sides, whereas Keras's "same" pads a strided layer on two sides only.
     """
 
     def __init__(
@@ -39,18 +39,21 @@ class Conv(keras.layers.Layer):
 
     @property
     def is_centred(self) -> bool:
+        """Whether the padding centres the kernel on each pixel."""
         return self.span == 2 * self.padding + 1
 
     @property
     def is_dense(self) -> bool:
+        """Whether this is a plain convolution: not dilated, grouped or depthwise."""
         return self.dilation == self.groups == 1 and not self.depthwise
 
     @property
     def is_tiling(self) -> bool:
-        """It cuts the image into squares that neither overlap nor leave gaps."""
+        """Whether it cuts the image into squares that neither overlap nor leave gaps."""
         return self.is_dense and self.size == self.stride > 1 and not self.padding
 
     def kernel_shape(self, channels: int) -> tuple[int, ...]:
+        """The shape of the kernel in TensorFlow's layout, for this many input channels."""
         # conv2d takes the number of groups from this shape, and has oneDNN's or cuDNN's kernel.
         return (
             self.size,
@@ -60,6 +63,7 @@ class Conv(keras.layers.Layer):
         )
 
     def output_side(self, side: int) -> int:
+        """The output's height or width in pixels, given the input's."""
         return (side + 2 * self.padding - self.span) // self.stride + 1
 
     def build(self, shape: tuple[int, ...]) -> None:
@@ -76,6 +80,7 @@ class Conv(keras.layers.Layer):
         return tf.nn.bias_add(output, tf.convert_to_tensor(self.bias)) if self.has_bias else output
 
     def convolve(self, x: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
+        """The convolution without its bias, as a matrix product where tuning has chosen one."""
         if self.small_map_kernel and (small := patches(x.shape[1], self.size, self.stride)):
             pixels = tf.reshape(x, (-1, x.shape[1] * x.shape[2], x.shape[3]))
             if small.picks.size > 1:
@@ -101,7 +106,10 @@ class Conv(keras.layers.Layer):
 
 
 def _tile_products(x: tf.Tensor, kernel: tf.Tensor) -> tf.Tensor:
-    """For a kernel as large as ViT's, oneDNN's gradient is several hundred times slower."""
+    """A tiling convolution as one matrix product.
+
+    For a kernel as large as ViT's, oneDNN's gradient is several hundred times slower.
+    """
     size, _, channels, filters = kernel.shape
     rows, columns = (side // size for side in x.shape[1:3])
     tiles = tf.transpose(tf.reshape(x, (-1, size, columns, size * channels)), (0, 2, 1, 3))
@@ -143,11 +151,15 @@ class ConvTranspose(Conv):
 
 
 def pad_evenly(x: tf.Tensor, pad: int) -> tf.Tensor:
+    """Adds `pad` zeros on all four sides of a (sample, row, column, channel) map."""
     return tf.pad(x, ((0, 0), (pad, pad), (pad, pad), (0, 0))) if pad else x
 
 
 class BatchNorm(keras.layers.Layer):
-    """One fused kernel, with an unbiased running variance; Keras's own layer is neither."""
+    """Batch norm as in PyTorch: one fused kernel, and an unbiased running variance.
+
+    Keras's own layer has neither.
+    """
 
     def __init__(self, name: str, recipe: Recipe) -> None:
         super().__init__(name=name)
@@ -212,12 +224,15 @@ def conv_norm(
     *,
     norm: type[BatchNorm] = BatchNorm,
 ) -> Any:
+    """Applies a convolution and a batch norm to `x`. `names` holds their names in that order."""
     return norm(names[1], recipe)(Conv(names[0], filters, size, stride, depthwise)(x))
 
 
 def image_input(recipe: Recipe) -> Any:
+    """A Keras input for RGB images of the recipe's size, channels last."""
     return keras.Input((recipe.image_size, recipe.image_size, 3))
 
 
 def dense(name: str, units: int, activation: str | None = None) -> keras.layers.Dense:
+    """A dense layer whose weights are zero until the starting weights are loaded."""
     return keras.layers.Dense(units, activation, kernel_initializer="zeros", name=name)

@@ -16,6 +16,8 @@ from suite.trainers.tuning import builds_tuned_kernels
 
 
 class LstmLanguageModel(keras.Model):
+    """Stacked LSTM layers between an embedding and the output layer that is tied to it."""
+
     def __init__(self, recipe: Recipe, classes: int, layers: int, width: int) -> None:
         super().__init__(autocast=False)  # of the state, which stays in float32 between steps
         self.state_shape = (2, layers, width)  # the outputs, then the cells
@@ -37,11 +39,17 @@ class LstmLanguageModel(keras.Model):
         self.built = True
 
     def use_cudnn(self) -> None:
+        """Switches to cuDNN's LSTM kernel, which needs an NVIDIA GPU and which XLA lacks."""
         self._kernel = recurrence.cudnn
 
     def call(
         self, ids: tf.Tensor, state: tf.Tensor, training: bool = False
     ) -> tuple[tf.Tensor, tf.Tensor]:
+        """From ids (row, time) and a state to logits (row, time, vocabulary) and the next state.
+
+        A state is (row, 2, layer, width), in float32.
+        """
+
         def weight(name: str) -> Any:
             return tf.cast(tf.convert_to_tensor(self._by_name[name]), self.compute_dtype)
 
@@ -61,4 +69,5 @@ class LstmLanguageModel(keras.Model):
         return logits, tf.cast(tf.stack(last, 2), tf.float32)
 
     def shared_weights(self) -> dict[str, Shared]:
+        """Each weight under the PyTorch network's name, for `keras.weights`."""
         return {name: shared(variable) for name, variable in self._by_name.items()}

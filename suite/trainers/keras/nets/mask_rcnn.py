@@ -17,6 +17,8 @@ _FROZEN = ("backbone.body.conv1", "backbone.body.layer1.")
 
 
 class MaskRcnnNet(keras.Model):
+    """A ResNet feature pyramid and three heads: the `Net` of `detection.mask_rcnn`."""
+
     def __init__(
         self,
         recipe: Recipe,

@@ -21,6 +21,7 @@ _STAGES = (
 
 
 def mobilenet_v2(recipe: Recipe, classes: int) -> keras.Model:
+    """Builds the MobileNetV2 classifier at width 1.0, with every layer trainable."""
     images = image_input(recipe)
     x = _activated(images, recipe, "features.0", 32, size=3, stride=2)
     blocks = [
@@ -35,6 +36,7 @@ def mobilenet_v2(recipe: Recipe, classes: int) -> keras.Model:
 
 
 def mobilenet_v2_head(recipe: Recipe, classes: int) -> keras.Model:
+    """Builds MobileNetV2 with its backbone frozen, so that only the classifier trains."""
     net = mobilenet_v2(recipe, classes)
     for layer in net.layers:
         layer.trainable = not layer.name.startswith("features.")

@@ -40,7 +40,7 @@ def _bias(positions: tf.Tensor, start: int, end: int) -> tf.Tensor:
 
 
 def of_lengths(lengths: list[int]) -> Attend:
-    """The plain form, for counting FLOPs: one row, whose examples are known to have these lengths."""
+    """Plain attention over one row whose examples have these lengths. Used to count FLOPs."""
     biases = [_bias(tf.range(length)[None], 0, length) for length in lengths]
 
     def attend(*inputs: tf.Tensor) -> Any:
@@ -51,7 +51,10 @@ def of_lengths(lengths: list[int]) -> Attend:
 
 
 def by_block(positions: tf.Tensor) -> Attend:
-    """In fixed shapes, as XLA needs them. A block of queries skips the keys that come after it."""
+    """Attention over 512 queries at a time, in the fixed shapes that XLA needs.
+
+    A block of queries skips the keys that come after it.
+    """
     length = positions.shape[1]
     edges = [(at, min(at + _BLOCK_QUERIES, length)) for at in range(0, length, _BLOCK_QUERIES)]
 
@@ -64,7 +67,10 @@ def by_block(positions: tf.Tensor) -> Attend:
 
 
 def by_example(positions: tf.Tensor) -> Attend:
-    """Scores no pair of tokens from different examples. Its shapes follow the data."""
+    """Attention over one example at a time, so no scores between examples are computed.
+
+    Its shapes depend on the data.
+    """
     length = positions.shape[1]
     starts = tf.where(tf.reshape(positions, (-1,)) == 0)[:, 0]
     edges = tf.concat([tf.cast(starts, tf.int32), [tf.size(positions)]], 0)

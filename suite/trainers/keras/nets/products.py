@@ -13,7 +13,10 @@ from suite.trainers.tuning import builds_tuned_kernels
 def flat_product(
     inputs: tf.Tensor, matrix: Any, bias: Any = None, *, transposed: bool = False
 ) -> tf.Tensor:
-    """Over the last axis. With `transposed`, the matrix has a row for each output."""
+    """A dense layer over the last axis, computed as one product of two matrices.
+
+    With `transposed`, the matrix has a row for each output.
+    """
     flat = tf.matmul(tf.reshape(inputs, (-1, inputs.shape[-1])), matrix, transpose_b=transposed)
     outputs = tf.reshape(flat, (*keras.ops.shape(inputs)[:-1], flat.shape[-1]))
     # Added before the reshape, the bias would be fused into a CPU kernel of down to half the speed.
@@ -21,7 +24,7 @@ def flat_product(
 
 
 def use_flat_products(net: keras.Layer) -> None:
-    """For each dense layer and attention projection.
+    """Makes each dense layer and attention projection use `flat_product`, unless `kernels=stock`.
 
     Keras projects sample by sample, so a kernel's gradient is made once for each and then summed.
     """

@@ -12,6 +12,8 @@ from suite.trainers.keras.nets.products import flat_product
 
 
 class Weights(NamedTuple):
+    """One layer's matrices and biases, for its input (ih) and its previous output (hh)."""
+
     weight_ih: Any
     weight_hh: Any
     bias_ih: Any
@@ -19,6 +21,7 @@ class Weights(NamedTuple):
 
 
 def cudnn(inputs: Any, output: Any, cell: Any, weights: Weights) -> tuple[Any, Any]:
+    """Runs the whole sequence in one call of cuDNN, on an NVIDIA GPU."""
     steps, rows, _ = inputs.shape
     outputs, _, cell, *_ = tf.raw_ops.CudnnRNNV3(
         input=inputs,
@@ -45,10 +48,10 @@ def stepwise(inputs: Any, output: Any, cell: Any, weights: Weights) -> tuple[Any
 
 
 def unrolled(inputs: Any, output: Any, cell: Any, weights: Weights) -> tuple[Any, Any]:
-    """Only the products that must wait for the step before are taken a step at a time.
+    """Projects all inputs in one product, and takes only the recurrent products step by step.
 
-    Keras's layer and TensorFlow's BlockLSTM take them all so, which is slower on a CPU. The state
-    that is passed in gets no gradient.
+    Keras's layer and TensorFlow's BlockLSTM take both step by step, which is slower on a CPU. The
+    state that is passed in gets no gradient.
     """
     bias = weights.bias_ih + weights.bias_hh
     projected = flat_product(inputs, weights.weight_ih, bias, transposed=True)
@@ -64,7 +67,7 @@ def unrolled(inputs: Any, output: Any, cell: Any, weights: Weights) -> tuple[Any
             outputs.append(o * squashed)
 
         def gradients(d_outputs: Any, d_cell: Any) -> tuple[Any, Any]:
-            """The tape would form the weight's gradient anew at every step, and add them all up."""
+            """Forms the weight's gradient in one product; the tape would make one for each step."""
             sigmoid, tanh = tf.raw_ops.SigmoidGrad, tf.raw_ops.TanhGrad
             d_gates: list[Any] = []
             for d_output, (i, f, g, o, before, squashed) in zip(

@@ -14,10 +14,12 @@ Block = Callable[[str, int, int], list[Conv]]
 
 
 def basic_block(name: str, width: int, stride: int) -> list[Conv]:
+    """The two 3x3 convolutions of a block of ResNet-18 or ResNet-34."""
     return [Conv(f"{name}.conv1", width, 3, stride), Conv(f"{name}.conv2", width, 3)]
 
 
 def bottleneck(name: str, width: int, stride: int) -> list[Conv]:
+    """The 1x1, 3x3 and 1x1 convolutions of a ResNet-50 block. The 3x3 has the stride (v1.5)."""
     return [
         Conv(f"{name}.conv1", width, 1),
         Conv(f"{name}.conv2", width, 3, stride),
@@ -26,16 +28,20 @@ def bottleneck(name: str, width: int, stride: int) -> list[Conv]:
 
 
 def resnet18(recipe: Recipe, classes: int) -> keras.Model:
+    """Builds the ResNet-18 classifier: four stages of two basic blocks."""
     return classifier(recipe, classes, basic_block, (2, 2, 2, 2))
 
 
 def resnet50(recipe: Recipe, classes: int) -> keras.Model:
+    """Builds the ResNet-50 v1.5 classifier: stages of 3, 4, 6 and 3 bottlenecks."""
     return classifier(recipe, classes, bottleneck, (3, 4, 6, 3))
 
 
 def resnext(
     recipe: Recipe, classes: int, depths: Sequence[int], groups: int, group_width: int
 ) -> keras.Model:
+    """Builds a ResNeXt classifier. `group_width` is a group's channels in the first stage."""
+
     def block(name: str, width: int, stride: int) -> list[Conv]:
         inner = groups * group_width * width // 64
         return [
@@ -48,6 +54,7 @@ def resnext(
 
 
 def classifier(recipe: Recipe, classes: int, block: Block, depths: Sequence[int]) -> keras.Model:
+    """Builds a ResNet of these blocks, with global average pooling and a linear head."""
     images = image_input(recipe)
     features = layers.GlobalAveragePooling2D()(resnet_stages(images, recipe, block, depths)[-1])
     return keras.Model(images, dense("fc", classes)(features))
@@ -64,8 +71,10 @@ def resnet_stages(
     width: int = 64,
     norm: type[BatchNorm] = BatchNorm,
 ) -> list[Any]:
-    """The output of each stage; there are as many as `depths`, which is (3, 4, 6, 3) for
-    ResNet-34 (of basic blocks) and ResNet-50 (of bottlenecks). `prefix` includes its dot.
+    """Applies a ResNet's stem and stages to `images`, and returns the output of each stage.
+
+    `depths` holds each stage's number of blocks: (3, 4, 6, 3) for ResNet-34 (of basic blocks) and
+    ResNet-50 (of bottlenecks). `prefix` includes its dot.
     """
     names = (f"{prefix}conv1", f"{prefix}bn1")
     x = layers.ReLU()(conv_norm(images, recipe, names, width, size=7, stride=2, norm=norm))
@@ -79,7 +88,7 @@ def resnet_stages(
 
 
 def overlapping_max_pool(x: Any) -> Any:
-    """Nothing is below zero after a ReLU, so padding with zeros leaves every maximum as it is."""
+    """3x3 max pooling with stride 2. It pads with zeros, which changes no maximum after a ReLU."""
     return layers.MaxPooling2D(3, strides=2)(layers.ZeroPadding2D(1)(x))
 
 

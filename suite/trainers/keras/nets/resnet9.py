@@ -12,6 +12,8 @@ _LOGIT_SCALE = 0.125
 
 
 def resnet9(recipe: Recipe, classes: int, width: int) -> keras.Model:
+    """Builds the classifier, whose channels double three times from `width`."""
+
     def unit(x: Any, name: str, filters: int, pool: bool = False) -> Any:
         x = conv_norm(x, recipe, (f"{name}.conv", f"{name}.bn"), filters, size=3)
         # Pooling first gives the same values, and leaves the ReLU a quarter of them.

@@ -12,7 +12,7 @@ from suite.trainers.keras.nets.resnet import basic_block, resnet_stages
 
 
 def ssd(recipe: Recipe, classes: int, depths: Sequence[int], width: int) -> keras.Model:
-    """Gives each anchor's offsets and logits."""
+    """Builds SSD: it gives offsets (image, anchor, 4) and logits (image, anchor, 1 + classes)."""
     images = image_input(recipe)
     stages = resnet_stages(
         images, recipe, basic_block, depths, prefix="backbone.", strides=(1, 2, 1)

@@ -21,7 +21,7 @@ Remember = Callable[[int, KeysAndValues], KeysAndValues]
 
 
 def _branches(layers: int, width: int, hidden: int) -> Iterator[tuple[str, int, dict[str, int]]]:
-    """Each one's name, its inner width, and the widths of the dense layers that feed it."""
+    """Each residual branch's name, inner width, and the widths of the dense layers that feed it."""
     for number in range(layers):
         for stack in ("encoder", "decoder"):
             yield f"{stack}.{number}.attention", width, {"query_key_value": 3 * width}
@@ -30,7 +30,7 @@ def _branches(layers: int, width: int, hidden: int) -> Iterator[tuple[str, int, 
 
 
 class Transformer(keras.Model):
-    """One matrix embeds both languages and gives the logits."""
+    """The translation model. One matrix embeds both languages and gives the logits."""
 
     def __init__(
         self, recipe: Recipe, classes: int, *, layers: int, width: int, heads: int, hidden: int
@@ -68,7 +68,10 @@ class Transformer(keras.Model):
         return self._logits(x, causal, sources, source_bias, lambda _, new: new, training)
 
     def translate(self, source: tf.Tensor, visible: tf.Tensor) -> tf.Tensor:
-        """Greedily, in one loop of fixed shapes that XLA can compile."""
+        """Decodes greedily to (sentence, position) ids, padded with END.
+
+        It is one loop of fixed shapes, so that XLA can compile it.
+        """
         rows, most = source.shape[0], output_limit(source.shape[1])
         source_bias = mask_bias(visible)[:, None, None]
         sources = self._encoded(source, source_bias, False)
@@ -104,7 +107,7 @@ class Transformer(keras.Model):
         return self.dropout(tf.reshape(x, (-1, self._width)), training=training)
 
     def _encoded(self, source: tf.Tensor, bias: tf.Tensor, training: bool) -> list[KeysAndValues]:
-        """What each decoder layer attends to."""
+        """Runs the encoder, and returns the keys and values for each decoder layer."""
         rows, length = source.shape
         x = self._embedded(source, position_signals(length, self._width), training)
         for number in range(self._depth):
@@ -126,7 +129,10 @@ class Transformer(keras.Model):
         remember: Remember,
         training: bool,
     ) -> tf.Tensor:
-        """`remember` takes a layer's new keys and values, and gives all that it attends to."""
+        """Runs the decoder and the output layer.
+
+        `remember` takes a layer's new keys and values, and gives all that it attends to.
+        """
         rows = source_bias.shape[0]
         for number, source in enumerate(sources):
             name = f"decoder.{number}"
@@ -152,7 +158,10 @@ class Transformer(keras.Model):
         bias: tf.Tensor,
         training: bool,
     ) -> tf.Tensor:
-        """TensorFlow has no attention kernel. XLA fuses the steps between the two products."""
+        """Attention, its output projection, the residual sum and the norm.
+
+        TensorFlow has no attention kernel. XLA fuses the steps between the two products.
+        """
         mixed = tf.transpose(attention_shares(query, seen[0], bias) @ seen[1], (0, 2, 1, 3))
         return self._merged(name, x, tf.reshape(mixed, (-1, self._width)), training)
 

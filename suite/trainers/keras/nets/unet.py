@@ -10,6 +10,7 @@ from suite.trainers.keras.nets.layers import Conv, ConvTranspose
 
 
 def unet(recipe: Recipe, classes: int, width: int, depth: int) -> keras.Model:
+    """Builds a UNet with `depth` poolings, from grey images to a smaller map of class logits."""
     images = keras.Input((recipe.image_size, recipe.image_size, 1))
     skips = [_pair(images, "down.0", width)]
     for level in range(1, depth + 1):

@@ -33,7 +33,7 @@ class _Tokens(layers.Layer):
 
 
 class _Attention(layers.Layer):
-    """From each token's query, key and value side by side."""
+    """Self-attention, from each token's query, key and value side by side."""
 
     def __init__(self, heads: int) -> None:
         super().__init__()
@@ -67,6 +67,8 @@ class _VisionTransformer(keras.Model):
 def vit(
     recipe: Recipe, classes: int, patch: int, depth: int, heads: int, width: int
 ) -> keras.Model:
+    """Builds a ViT classifier of `depth` blocks, on squares of `patch` pixels a side."""
+
     def norm(x: Any, name: str) -> Any:
         return layers.LayerNormalization(epsilon=_NORM_EPSILON, name=name)(x)
 

@@ -8,7 +8,7 @@ from suite.trainers.keras.weights import Shared, shared
 
 
 class XcMlp(keras.Model):
-    """It stops at the hidden layer, since the loss may need only some outputs.
+    """The weights and the hidden layer. The objective computes only the outputs that it needs.
 
     Both matrices have one row for each feature or label, so that rows can be updated alone.
     """
@@ -26,13 +26,17 @@ class XcMlp(keras.Model):
         self.built = True
 
     def hidden(self, samples: int, rows: tf.Tensor, ids: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
+        """The (sample, width) activations. Entry e gives sample rows[e] the feature ids[e]."""
         weighted = tf.gather(self.input_weight.value, ids) * values[:, None]
         return tf.nn.relu(tf.math.unsorted_segment_sum(weighted, rows, samples) + self.hidden_bias)
 
     def hidden_on_cpu(
         self, samples: int, rows: tf.Tensor, ids: tf.Tensor, values: tf.Tensor
     ) -> tf.Tensor:
-        """Copies each feature's weights once, where `hidden` does so thrice for every entry."""
+        """`hidden` as a sparse product, which copies each feature's weights once.
+
+        `hidden` copies them three times for every entry.
+        """
         features, places = tf.unique(ids, tf.int64)
         shape = samples, tf.size(features, tf.int64)
         inputs = tf.SparseTensor(tf.stack([rows, places], 1), values, shape)
@@ -40,6 +44,7 @@ class XcMlp(keras.Model):
         return tf.nn.relu(tf.ensure_shape(sums, (samples, None)) + self.hidden_bias)
 
     def shared_weights(self) -> dict[str, Shared]:
+        """Each weight under the PyTorch network's name, for `keras.weights`."""
         return {
             "hidden_bias": shared(self.hidden_bias),
             "input.weight": shared(self.input_weight),

@@ -20,6 +20,11 @@ Tensors = dict[str, tf.Tensor]
 
 
 class BaseObjective:
+    """How a task trains and evaluates a network.
+
+    A batch is cut into parts (micro-batches), whose gradients add up to one update.
+    """
+
     traces_predict = (
         True  # False for a `predict` that loops in Python over its own traced functions
     )
@@ -27,7 +32,7 @@ class BaseObjective:
 
     @property
     def row_axis(self) -> int:
-        """Of a training batch: the second where the first counts its parts already."""
+        """The axis of a training batch that holds its samples: 1, or 0 if `parts` is overridden."""
         return int(type(self).parts is BaseObjective.parts)
 
     def __init__(self, spec: TrialSpec, net: keras.Model) -> None:
@@ -36,14 +41,15 @@ class BaseObjective:
         self.compiles_gradients = False
 
     def loss(self, part: Any) -> tf.Tensor:
-        """The mean over one part of a batch, in float32."""
+        """The mean loss over one part of a batch, in float32."""
         raise NotImplementedError
 
     def predict(self, batch: Any) -> Any:
-        """A tensor, or tensors by name."""
+        """What the task scores for an evaluation batch: a tensor, or tensors by name."""
         raise NotImplementedError
 
     def loader(self, device: str) -> Callable[[Any], Any]:
+        """The function with which the task's feed puts a batch on `device`."""
         return array_loader(device)
 
     def parts(self, batch: Any) -> Any:
@@ -51,7 +57,7 @@ class BaseObjective:
         return batch
 
     def trained_variables(self) -> list[list[Any]]:
-        """Each list gets an optimizer of its own."""
+        """The variables to train, in lists. Each list gets an optimizer of its own."""
         return [self.net.trainable_variables]
 
     def update(self, batch: Any, *optimizers: keras.optimizers.Optimizer) -> tf.Tensor:
@@ -105,15 +111,15 @@ class BaseObjective:
         return [loss, *(tf.convert_to_tensor(g) for g in gradients if g is not None)]
 
     def count_flops(self, part: Any) -> Counter[str]:
-        """Of an update on one part, by the type that they are computed in."""
+        """The FLOPs of an update on one part, by the dtype that they are computed in."""
         return flops_by_type(self.rehearse, part)
 
     def load_initial_weights(self) -> None:
-        """Called before the throw-away steps, and again after them."""
+        """Loads the starting weights. Called before the throw-away steps, and again after them."""
         load_weights(self.net, initial_weights(self.spec, weight_shapes(self.net)))
 
     def fixed_variables(self) -> list[Any]:
-        """Those that `load_initial_weights` restores and no step changes. Checkpoints leave them out."""
+        """Variables that checkpoints omit: `load_initial_weights` sets them, and no step does."""
         return []
 
     def save(self, directory: Path) -> None:

@@ -12,6 +12,8 @@ _TINY = 1e-37
 
 
 class Objective(BaseObjective):
+    """Trains on all labels or on a batch's `candidates`, and predicts the five best labels."""
+
     _is_tuned_for_cpu = False
 
     def tune_for_cpu(self) -> None:
@@ -41,7 +43,7 @@ class Objective(BaseObjective):
         return tf.math.top_k(logits, min(RANKED_LABELS, logits.shape[1])).indices
 
     def update(self, batch: Any, *optimizers: keras.optimizers.Optimizer) -> tf.Tensor:
-        """The base class would make the gradients dense."""
+        """One update. For lazy_adam it keeps gradients sparse, unlike the base class."""
         if self.spec.recipe.optimizer != "lazy_adam":
             return super().update(batch, *optimizers)
         variables, count = self.net.trainable_variables, self.spec.accumulate
@@ -81,7 +83,10 @@ def _stock_cross_entropy(
 def _cross_entropy(
     logits: tf.Tensor, rows: tf.Tensor, ids: tf.Tensor, shares: tf.Tensor
 ) -> tf.Tensor:
-    """The stock loss wants a dense target, and passes over the logits several times more."""
+    """The mean cross-entropy against sparse targets, with its own gradient.
+
+    The stock loss wants a dense target, and passes over the logits several times more.
+    """
     samples, places = logits.shape[0], tf.stack([rows, ids], 1)
 
     def loss_and_gradient(logits: tf.Tensor) -> tuple[tf.Tensor, Any]:

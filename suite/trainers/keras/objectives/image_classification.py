@@ -12,7 +12,10 @@ from suite.trainers.keras.objectives.base import BaseObjective
 
 
 class Objective(BaseObjective):
+    """Trains with label smoothing on images augmented on the device, and predicts class ids."""
+
     def logits(self, batch: Batch, *, training: bool) -> tf.Tensor:
+        """Crops and normalises the images, and returns float32 logits shaped (sample, class)."""
         images = augment(batch.images, batch.boxes, self.spec.recipe.image_size, batch.holes)
         return tf.cast(self.net(images, training=training), tf.float32)
 
@@ -35,7 +38,7 @@ class Objective(BaseObjective):
         )
 
     def rehearse(self, part: Batch) -> list[tf.Tensor]:
-        """Without the crop, whose products are no part of the network."""
+        """Traces an update without the crop, whose products are not the network's FLOPs."""
         size = self.spec.recipe.image_size
         images = tf.zeros((part.labels.shape[0], size, size, 3), tf.uint8)
         return super().rehearse(Batch(images, None, part.labels))

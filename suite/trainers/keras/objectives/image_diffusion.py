@@ -12,6 +12,8 @@ from suite.trainers.keras.objectives.generation import GenerationObjective
 
 
 class Objective(GenerationObjective):
+    """Trains on the mean squared error of the noise, and keeps a moving average of the weights."""
+
     def __init__(self, spec: TrialSpec, net: keras.Model) -> None:
         super().__init__(spec, net)
         build = load(spec.model.net)
@@ -48,6 +50,7 @@ class Objective(GenerationObjective):
         return self.average
 
     def predict(self, batch: Tensors) -> Tensors:
+        """Generates images and describes them, and adds each real image's loss as "losses"."""
         draws, steps = batch["draws"], self.spec.recipe.options["sampling_steps"]
         times, factors = map(tf.constant, sampling_plan(self.spec.recipe.options))
 

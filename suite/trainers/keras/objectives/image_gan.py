@@ -12,27 +12,37 @@ from suite.trainers.keras.parallel import summed_over_replicas
 
 
 class Objective(GenerationObjective):
+    """Trains a GAN on the non-saturating loss, with an optimizer for each of its two networks."""
+
     def trained_variables(self) -> list[list[Any]]:
         names = ("generator", "discriminator")
         return [self.net.get_layer(name).trainable_variables for name in names]
 
     def generate(self, part: Tensors, *, training: bool = True) -> tf.Tensor:
+        """Images from the part's latents, shaped (sample, row, column, 3), from -1 to 1."""
         return self.net.get_layer("generator")(part["latents"], training=training)
 
     def _logits(self, images: tf.Tensor) -> tf.Tensor:
         return tf.cast(self.net.get_layer("discriminator")(images, training=True), tf.float32)
 
     def discriminator_loss(self, part: Tensors, fakes: tf.Tensor) -> tf.Tensor:
-        """Two passes, so that real and generated images each have their own batch statistics."""
+        """The mean binary cross-entropy of real images, plus that of `fakes`.
+
+        It takes two passes, so that each kind has its own batch statistics.
+        """
         real = self._logits(pixels_of(part, self.spec.recipe.image_size))
         fake = self._logits(tf.stop_gradient(fakes))
         return tf.reduce_mean(tf.nn.softplus(-real) + tf.nn.softplus(fake))
 
     def generator_loss(self, fakes: tf.Tensor) -> tf.Tensor:
+        """The mean of -log D(fake), which falls as the discriminator takes `fakes` for real."""
         return tf.reduce_mean(tf.nn.softplus(-self._logits(fakes)))
 
     def update(self, batch: Tensors, *optimizers: keras.optimizers.Optimizer) -> tf.Tensor:
-        """Returns the discriminator's loss: the generator's has no bound, even in a sound run."""
+        """Updates both networks, and returns the discriminator's loss.
+
+        The generator's loss has no bound, even in a sound run.
+        """
         generator, discriminator = zip(self.trained_variables(), optimizers, strict=True)
         if batch["latents"].shape[0] > 1:
             # Parts are generated again, or all would stay in memory.

@@ -8,6 +8,8 @@ from suite.trainers.keras.objectives.base import BaseObjective, Tensors
 
 
 class Objective(BaseObjective):
+    """Runs the shared `MaskRcnn` code on TensorFlow's operations."""
+
     def loss(self, part: Tensors) -> tf.Tensor:
         return MaskRcnn(OPS, self.spec).loss(self.net, part)
 

@@ -6,6 +6,8 @@ from suite.trainers.keras.objectives.base import BaseObjective, Tensors
 
 
 class Objective(BaseObjective):
+    """Trains on the masked positions, and predicts the likeliest token for each."""
+
     def _logits(self, batch: Tensors, *, training: bool) -> tf.Tensor:
         logits = self.net(batch["token_ids"], batch["positions"], training=training)
         return tf.cast(logits, tf.float32)

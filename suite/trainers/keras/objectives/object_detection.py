@@ -9,6 +9,8 @@ from suite.trainers.keras.objectives.base import BaseObjective, Tensors
 
 
 class Objective(BaseObjective):
+    """Runs the shared SSD loss and decoding on TensorFlow's operations."""
+
     def _anchors(self) -> tf.Tensor:
         return tf.constant(ssd.anchors(self.spec.recipe.image_size))
 

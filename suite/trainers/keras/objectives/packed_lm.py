@@ -29,6 +29,8 @@ _MOST_DRAWING_THREADS = 8
 
 
 class Objective(BaseObjective):
+    """Trains a `Decoder`, whole or through LoRA adapters, without holding all its logits."""
+
     net: Decoder
 
     def __init__(self, spec: TrialSpec, net: Decoder) -> None:
@@ -60,7 +62,7 @@ class Objective(BaseObjective):
         return chunked_loss(hidden, self.net.output_table(), targets, weights, chunk, trained)
 
     def count_flops(self, part: Tensors) -> Counter[str]:
-        """What the model needs on any device: nothing twice, and nothing between examples."""
+        """Counts what the model needs on any device: no recomputation, nothing between examples."""
         starts = np.flatnonzero(part["positions"].numpy() == 0)
         lengths = np.diff(starts, append=part["positions"].shape.num_elements()).tolist()
         scored = np.flatnonzero(part["weights"].numpy())
@@ -81,7 +83,7 @@ class Objective(BaseObjective):
             net.attention, net.recomputes_blocks = tuned
 
     def load_initial_weights(self) -> None:
-        """Frozen weights are loaded only once, since nothing changes them."""
+        """Reads or draws the starting weights. Frozen ones never change, so they load only once."""
         frozen = {variable.name for variable in self.fixed_variables()}
         skipped = frozen if self._is_base_loaded else set()
         shapes = {n: shape for n, shape in weight_shapes(self.net).items() if n not in skipped}
@@ -103,6 +105,7 @@ class Objective(BaseObjective):
         return list(self.net.non_trainable_weights)
 
     def save(self, directory: Path) -> None:
+        """Writes the adapters in peft's format, or the whole model in transformers'."""
         trained = {variable.name: variable.numpy() for variable in self.net.trainable_weights}
         if self._has_adapters:
             hub_format.write_adapter(directory, self.spec, trained)
@@ -111,5 +114,5 @@ class Objective(BaseObjective):
 
 
 def _taken(by_token: list[tf.Tensor], tokens: Any) -> list[tf.Tensor]:
-    """The reshape makes the gradient dense, as the layers below need it."""
+    """Selects `tokens` from each tensor. The reshape gives the layers below a dense gradient."""
     return [tf.gather(tf.reshape(each, each.shape), tokens) for each in by_token]

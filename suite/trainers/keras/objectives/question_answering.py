@@ -6,12 +6,14 @@ from suite.trainers.keras.objectives.base import BaseObjective, Tensors
 
 
 class Objective(BaseObjective):
+    """Trains on answer spans, and predicts start and end logits shaped (sample, position, 2)."""
+
     def _logits(self, batch: Tensors, *, training: bool) -> tf.Tensor:
         inputs = batch["token_ids"], batch["segment_ids"], batch["is_real"]
         return tf.cast(self.net(*inputs, training=training), tf.float32)
 
     def loss(self, part: Tensors) -> tf.Tensor:
-        """Padding takes no share, so that a window's loss is the same in every bucket."""
+        """The mean loss. Padding is masked, so a window's loss is the same at any padded length."""
         logits = tf.transpose(self._logits(part, training=True), (0, 2, 1))
         logits = tf.where(part["is_real"][:, None], logits, -1e9)
         return tf.reduce_mean(

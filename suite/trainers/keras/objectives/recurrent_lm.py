@@ -9,7 +9,10 @@ from suite.trainers.keras.objectives.causal_lm import summed, token_losses
 
 
 class Objective(BaseObjective):
-    """The network maps (ids, state) to (logits, state), and has a `state_shape` for one row."""
+    """Truncated backpropagation through time, with a state kept for each stream of text.
+
+    The network maps (ids, state) to (logits, state), and has a `state_shape` for one row.
+    """
 
     traces_predict = False
 
@@ -40,6 +43,7 @@ class Objective(BaseObjective):
         return token_losses(logits, targets), state
 
     def predict(self, batch: Tensors) -> Tensors:
+        """Scores (sequence, row, time) ids in order, carrying the state on from zeros."""
         state, losses = tf.zeros((batch["inputs"].shape[1], *self.net.state_shape)), []
         for inputs, targets in zip(
             *map(tf.unstack, (batch["inputs"], batch["targets"])), strict=True

@@ -9,8 +9,10 @@ _PIXELS = (1, 2)
 
 
 class Objective(BaseObjective):
+    """Trains a network to tell foreground pixels from background."""
+
     def _log_odds(self, images: tf.Tensor, *, training: bool) -> tf.Tensor:
-        """Of the foreground. With two classes, a softmax is the sigmoid of this."""
+        """Each pixel's log-odds of foreground. With two classes, a softmax is their sigmoid."""
         pixels = (tf.cast(images[..., None], tf.float32) - PIXEL_MEAN) / PIXEL_STD
         logits = tf.cast(self.net(pixels, training=training), tf.float32)
         background, foreground = tf.unstack(logits, axis=3)
@@ -23,6 +25,7 @@ class Objective(BaseObjective):
         return tf.reduce_mean(tf.nn.softplus(log_odds) - log_odds * wanted) + 1 - dice
 
     def predict(self, batch: Tensors) -> Tensors:
+        """Each image's pixel counts as "confusion", shaped (image, true class, predicted class)."""
         is_foreground = self._log_odds(batch["images"], training=False) > 0
         # TensorFlow keeps int32 on the host, so a GPU counts in int64.
         cells = 2 * tf.cast(batch["masks"], tf.int64) + tf.cast(is_foreground, tf.int64)

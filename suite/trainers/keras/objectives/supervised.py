@@ -9,6 +9,8 @@ from suite.trainers.keras.objectives.base import BaseObjective, Tensors
 
 
 class Objective(BaseObjective):
+    """Trains on a user's `inputs` and `targets`, and predicts the network's raw outputs."""
+
     def __init__(self, spec: TrialSpec, net: keras.Model) -> None:
         super().__init__(spec, net)
         loss = load(spec.model.options["loss"])
@@ -19,6 +21,7 @@ class Objective(BaseObjective):
         return self.loss_between(outputs, part["targets"])
 
     def loss_between(self, outputs: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
+        """The mean of the user's loss. Targets of the outputs' size take their shape first."""
         # (n, 1) against (n,) would broadcast to (n, n).
         if outputs.shape.num_elements() == targets.shape.num_elements():
             targets = tf.cast(tf.reshape(targets, outputs.shape), tf.float32)

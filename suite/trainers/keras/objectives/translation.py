@@ -6,6 +6,8 @@ from suite.trainers.keras.objectives.base import BaseObjective, Tensors
 
 
 class Objective(BaseObjective):
+    """Trains with teacher forcing, and predicts the token ids of greedy translations."""
+
     def loss(self, part: Tensors) -> tf.Tensor:
         logits = self.net(part["source"], part["visible"], part["target"], training=True)
         classes, smoothing = logits.shape[-1], self.spec.recipe.label_smoothing
