@@ -1,1 +1,1 @@
-"""Per task: its batches and its quality metric. No framework."""
+"""Each task's batches and quality metric, in NumPy, so that every framework shares them."""

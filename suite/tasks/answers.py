@@ -1,4 +1,4 @@
-"""From a network's logits to answers, and their score by the rules of SQuAD 1.1."""
+"""Picks answer spans from a network's logits, and scores them by the rules of SQuAD 1.1."""
 
 import re
 import string
@@ -15,9 +15,11 @@ _ARTICLE = re.compile(r"\b(?:a|an|the)\b")
 
 
 def best_spans(logits: Array, allowed: Array, longest: int) -> tuple[Array, Array, Array]:
-    """Each row's first and last position, and their summed logits: -inf if it has no span.
+    """Finds each row's best span of at most `longest` tokens.
 
     `logits` is (row, position, start or end). A span begins and ends at `allowed` positions.
+    Returns its first position, last position and summed logits, each shaped (row,). The sum is -inf
+    for a row that has no span.
     """
     starts, ends = (np.where(allowed, logits[..., side], -np.inf) for side in (0, 1))
     ends = np.pad(ends, ((0, 0), (0, longest - 1)), constant_values=-np.inf)
@@ -27,11 +29,12 @@ def best_spans(logits: Array, allowed: Array, longest: int) -> tuple[Array, Arra
 
 
 def words(text: str) -> list[str]:
+    """Splits text into lower-case words, without punctuation or articles, as SQuAD does."""
     return _ARTICLE.sub(" ", text.lower().translate(_NO_PUNCTUATION)).split()
 
 
 def score_answer(answer: str, truths: Sequence[str]) -> tuple[float, bool]:
-    """F1 over words and exact match, each against the truth that suits it best."""
+    """Returns the word F1 (0 to 1) and exact match, each against its best reference answer."""
     given, wanted = words(answer), [words(truth) for truth in truths]
     return max(_f1(given, truth) for truth in wanted), given in wanted
 

@@ -15,11 +15,11 @@ from suite.data.splits import Array
 from suite.tasks.prefetched import PrefetchedTask
 
 Arrays = dict[str, Array]
-_FEWEST_ROWS = 2  # that batch norm can train on
+_FEWEST_ROWS = 2  # the fewest samples that batch norm can train on
 
 
 class ArrayTask(PrefetchedTask):
-    """Batches are functions of the seed and the step alone, and are built in the feed's threads.
+    """A task that builds each batch from the seed and the step alone, in the feed's threads.
 
     An update averages the losses of its parts and ranks. Where samples weigh differently, as
     sentences do, the batch carries weights that `loss_weights` has scaled for that.
@@ -35,22 +35,24 @@ class ArrayTask(PrefetchedTask):
 
     @abstractmethod
     def training_batch(self, step: int) -> Arrays:
-        """This process's rows of the step's batch: see `own`."""
+        """Builds this process's rows of the step's global batch: see `of_rank`."""
 
     @abstractmethod
     def random_batches(self, *, training: bool) -> Iterable[Arrays]:
-        """One batch in each shape that real ones take, made without reading training data."""
+        """Makes one batch in each shape that real ones take, without reading training data."""
 
     @abstractmethod
-    def eval_batch_count(self) -> int: ...
+    def eval_batch_count(self) -> int:
+        """The number of batches in one whole evaluation, over all processes."""
+        ...
 
     @abstractmethod
     def eval_batch(self, number: int) -> Arrays:
-        """Padded to a shape of `random_batches`."""
+        """Builds that evaluation batch, padded to one of the shapes of `random_batches`."""
 
     @abstractmethod
     def evaluate(self, outputs: list[Arrays]) -> Score:
-        """`outputs` holds the objective's prediction for each evaluation batch, in order."""
+        """Scores `outputs`, the objective's prediction for each evaluation batch in order."""
 
     def typical_rows(self) -> Arrays:
         """A few samples of the mean real size, on which FLOPs and memory are counted."""
@@ -62,27 +64,36 @@ class ArrayTask(PrefetchedTask):
 
     @property
     def rank_batch_size(self) -> int:
+        """The number of rows in this process's share of the global batch."""
         return self.spec.batch_size // self.spec.processes
 
     @property
     def part_size(self) -> int:
-        """The rows on one device at a time, which also suits an evaluation batch."""
+        """The number of rows on one device at a time, which also suits an evaluation batch."""
         return self.spec.batch_size // (self.spec.ranks * self.spec.accumulate)
 
     def rows(self, step: int) -> Array:
-        """The samples of the step's global batch, in the seeded order."""
+        """The sample numbers of the step's global batch, in the seeded order."""
         return batch_rows(self.spec.seed, self.data.train_samples, self.spec.batch_size, step)
 
     def of_rank(self, global_rows: Array) -> Array:
-        """Draw for the global batch, then cut: any number of ranks then trains on the same data."""
+        """Returns this process's share of an array that has a row for each global sample.
+
+        Draw for the global batch and then cut it, so that any number of ranks trains on the same
+        data.
+        """
         return rank_rows(global_rows, self.spec.processes)
 
     def generator(self, *numbers: int) -> np.random.Generator:
-        """The same draws for the same seed and numbers, such as a step and a row."""
+        """A random generator that depends only on the seed and `numbers`, such as a step."""
         return np.random.default_rng([self.spec.seed, 1, *numbers])
 
     def loss_weights(self, counted: Array, total: float) -> Array:
-        """Each part's weighted sum then gives the mean over `total`, the global batch's count."""
+        """Scales the mask `counted` to float32 loss weights of the same shape.
+
+        `total` is the global batch's count. The weighted sums of all parts and ranks then average
+        to the mean loss over that count.
+        """
         scale = self.spec.ranks * self.spec.accumulate / max(1, total)
         return counted.astype(np.float32) * np.float32(scale)
 

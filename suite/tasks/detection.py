@@ -22,6 +22,8 @@ _POOL_BYTES = 64 * 2**20
 
 
 class DetectionTask(ArrayTask):
+    """Base of the COCO tasks. It makes synthetic batches and scores detections by mAP."""
+
     most_workers = 32
     has_masks = False
 
@@ -30,35 +32,42 @@ class DetectionTask(ArrayTask):
         """The heights and widths that batches come in."""
 
     @abstractmethod
-    def real_batch(self, step: int) -> Arrays: ...
+    def real_batch(self, step: int) -> Arrays:
+        """Builds this process's rows of the step's batch from the training images."""
+        ...
 
     @abstractmethod
     def random_extras(self, samples: int, canvas: tuple[int, int]) -> Arrays:
-        """What a training batch has beside images, boxes and labels."""
+        """Makes random arrays for what a training batch has beside images, boxes and labels."""
 
     @abstractmethod
     def eval_groups(self) -> list[Array]:
-        """The rows of the evaluation images, by canvas."""
+        """The row numbers of the evaluation images, grouped by the canvas that they take."""
 
     @abstractmethod
-    def eval_inputs(self, rows: Array) -> Arrays: ...
+    def eval_inputs(self, rows: Array) -> Arrays:
+        """Builds the arrays named in `eval_keys` for those evaluation images, unpadded."""
+        ...
 
     eval_keys: tuple[str, ...] = ("images",)
 
     @cached_property
     def train_split(self) -> CocoSplit:
+        """The prepared training images and their objects, opened on first use."""
         return CocoSplit(Path(str(self.data.directory)), "train")
 
     @cached_property
     def eval_split(self) -> CocoSplit:
+        """The prepared evaluation images and their objects, opened on first use."""
         return CocoSplit(Path(str(self.data.directory)), "eval")
 
     def empty_slots(self, samples: int) -> tuple[Array, Array]:
+        """Returns zeroed boxes, shaped (sample, slot, 4), and labels, shaped (sample, slot)."""
         shape = (samples, self.data.details["most_objects"])
         return np.zeros((*shape, 4), np.float32), np.zeros(shape, np.int64)
 
     def slots(self, rows: Array) -> tuple[Array, Array]:
-        """The boxes and labels of training images."""
+        """The boxes and labels of those training images, in the shapes of `empty_slots`."""
         boxes, labels = self.empty_slots(len(rows))
         for number, row in enumerate(rows):
             objects, shares = self.train_split.trained_objects(row)
@@ -66,6 +75,7 @@ class DetectionTask(ArrayTask):
         return boxes, labels
 
     def flips(self, generator: np.random.Generator) -> Array:
+        """Draws which of this process's images to mirror: none unless the recipe flips."""
         return self.of_rank((generator.random(self.spec.batch_size) < 0.5) & self.recipe.flip)
 
     def train_feed(self, first_step: int = 0) -> Prefetcher[Arrays]:
@@ -103,7 +113,7 @@ class DetectionTask(ArrayTask):
 
     @cached_property
     def eval_rows(self) -> list[Array]:
-        """Of each evaluation batch, before it is padded."""
+        """The row numbers of the images in each evaluation batch, before it is padded."""
         size = self.part_size
         return [g[n : n + size] for g in self.eval_groups() for n in range(0, len(g), size)]
 
@@ -118,6 +128,7 @@ class DetectionTask(ArrayTask):
         return Scorer(self.eval_split, self.has_masks)
 
     def evaluate(self, outputs: list[Arrays]) -> Score:
+        """Scores by mask mAP if the task has masks, and otherwise by box mAP."""
         metrics = self._scorer.score(
             (row, {name: array[number] for name, array in output.items()})
             for rows, output in zip(self.eval_rows, outputs, strict=True)

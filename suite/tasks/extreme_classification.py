@@ -14,12 +14,16 @@ from suite.data.sparse.store import Rows, SparseSplit
 from suite.data.splits import Array
 from suite.tasks.arrays import Arrays, ArrayTask
 
-RANKED_LABELS = 5  # that an objective predicts for each sample, the best first
+RANKED_LABELS = 5  # how many labels an objective predicts for each sample, the best first
 _FEWEST_ROWS = 2
 
 
 class ExtremeClassification(ArrayTask):
-    """A batch is its parts end to end, each packed alone, so that cutting it evenly gives them back."""
+    """Packs sparse samples into flat arrays of a few fixed sizes, and scores ranked labels.
+
+    Each part of a batch is packed alone and the parts are joined, so cutting the batch evenly gives
+    them back.
+    """
 
     def __init__(self, spec: TrialSpec, load: Callable[[Arrays], Any], threads: int) -> None:
         super().__init__(spec, load, threads)
@@ -37,7 +41,7 @@ class ExtremeClassification(ArrayTask):
 
     @cached_property
     def _eval_rows(self) -> Array:
-        """Evenly spaced, where the recipe scores only some."""
+        """The samples to score, evenly spaced if the recipe scores only some."""
         return np.arange(self.data.eval_samples) * len(self._eval) // self.data.eval_samples
 
     def training_batch(self, step: int) -> Arrays:
@@ -62,7 +66,7 @@ class ExtremeClassification(ArrayTask):
         return {name: np.concatenate([part[name] for part in arrays]) for name in arrays[0]}
 
     def _random_rows(self, count: int, generator: np.random.Generator) -> Rows:
-        """Of the mean length."""
+        """Makes `count` random samples with the real mean numbers of features and labels."""
         features, labels = int(self._mean["feature"]), max(1, int(self._mean["label"]))
         first_labels = generator.integers(self.data.classes, size=(count, 1))
         return Rows(
@@ -83,7 +87,7 @@ class ExtremeClassification(ArrayTask):
             yield self._for_training(parts, room, generator) if training else packed(rows, room)
 
     def typical_rows(self) -> Arrays:
-        """With as many candidates as a whole part has, since each sample meets them all."""
+        """Two random samples with a whole part's candidates, since each sample meets them all."""
         generator = self.generator()
         return self._for_training(
             [self._random_rows(_FEWEST_ROWS, generator)], self._rooms[0], generator
@@ -98,7 +102,7 @@ class ExtremeClassification(ArrayTask):
         return packed(rows, smallest_room(self._rooms, [rows]))
 
     def evaluate(self, outputs: list[Any]) -> Score:
-        """A sample without labels counts, and scores nothing."""
+        """Scores precision at 1, and also at 3 and 5. A sample without labels is a miss."""
         count, labels = self.data.eval_samples, self.data.classes
         truth, ranked = self._eval.take(self._eval_rows), np.concatenate(outputs)[:count]
         bases = np.arange(count) * labels
@@ -114,5 +118,5 @@ class ExtremeClassification(ArrayTask):
         return float(np.bincount(labels).max(initial=0) / self.data.eval_samples)
 
     def chance_quality(self) -> float:
-        """Of always guessing the commonest label."""
+        """The precision at 1 of always guessing the commonest label."""
         return self._commonest_share

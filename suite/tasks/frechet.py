@@ -9,19 +9,24 @@ from suite.data.splits import Array
 
 
 class Gaussian(NamedTuple):
+    """A multivariate normal: `mean` is (feature,) and `covariance` is (feature, feature)."""
+
     mean: Array
     covariance: Array
 
     @classmethod
     def fit(cls, features: Array) -> "Gaussian":
-        """`features` has a row for each sample."""
+        """Estimates the mean and unbiased covariance of `features`, shaped (sample, feature)."""
         mean = features.mean(axis=0, dtype=np.float64)
         centred = features - mean
         return cls(mean, centred.T @ centred / (len(features) - 1))
 
 
 def frechet_distance(first: Gaussian, second: Gaussian) -> float:
-    """Squared, as FID has it: |m1 - m2|² + tr(C1 + C2 - 2 sqrt(C1 C2)). NaN if a feature was."""
+    """The squared distance, as in FID: |m1 - m2|² + tr(C1 + C2 - 2 sqrt(C1 C2)).
+
+    It is NaN if either Gaussian holds a value that is not finite.
+    """
     if not all(np.isfinite(array).all() for array in (*first, *second)):
         return math.nan
     # With C1 = R Rᵀ, the symmetric Rᵀ C2 R has the eigenvalues of C1 C2. Unlike a general matrix

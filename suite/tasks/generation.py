@@ -26,7 +26,10 @@ TRAINING_STREAM, SAMPLING_KEY, DENOISING_KEY = 2, (0, 3), (0, 4)
 
 
 def normal_rows(key: tuple[int, ...], rows: Array, shape: tuple[int, ...]) -> Array:
-    """Noise that depends on the key and the row's number alone, so no rank draws another's."""
+    """Draws standard normal float32 noise, shaped (row, *shape).
+
+    A row's noise depends only on `key` and its number, so a rank need not draw the whole batch.
+    """
     blocks, places = np.unique(rows // _ROWS_PER_DRAW, return_inverse=True)
     noise = np.empty((len(blocks), _ROWS_PER_DRAW, *shape), np.float32)
     for block, out in zip(blocks.tolist(), noise, strict=True):
@@ -36,7 +39,7 @@ def normal_rows(key: tuple[int, ...], rows: Array, shape: tuple[int, ...]) -> Ar
 
 
 def image_arrays(selection: Selection, image_size: int) -> Arrays:
-    """`images`, with `boxes` where the device has still to crop them."""
+    """Reads a selection's `images`, with `boxes` if the device has still to crop them."""
     images, boxes, *_ = load_on_host(selection, image_size, antialias=False)
     return {"images": images} if boxes is None else {"images": images, "boxes": boxes}
 
@@ -54,7 +57,7 @@ class RealImages:
         self.count = min(most, len(self._split.index))
 
     def take(self, numbers: Array) -> Arrays:
-        """Numbers past the last start over."""
+        """Reads those images as `image_arrays`. Numbers from `count` on wrap around."""
         rows = numbers % self.count * len(self._split.index) // self.count
         index = self._split.index[rows]
         selection = Selection(self._split, rows, evaluation_boxes(self._recipe, index), rows)
@@ -62,12 +65,12 @@ class RealImages:
 
 
 def shown_per_batch(spec: TrialSpec, rows: int) -> int:
-    """How many of an evaluation batch's images come to the host, to fill a grid between them."""
+    """How many images each evaluation batch of `rows` must send to the host to fill a grid."""
     return math.ceil(GRID_SIDE**2 / max(1, spec.recipe.options["distance_samples"] // rows))
 
 
 def grid(images: Array) -> Image.Image:
-    """Of images shaped (sample, row, column, 3), from 0 to 255."""
+    """Tiles up to 64 images, shaped (sample, row, column, 3) and from 0 to 255, in rows of 8."""
     images = np.nan_to_num(images[: GRID_SIDE**2]).astype(np.uint8)
     margins = ((0, -len(images) % GRID_SIDE), (1, 1), (1, 1), (0, 0))
     tiles = np.pad(images, margins, constant_values=128)
@@ -76,7 +79,10 @@ def grid(images: Array) -> Image.Image:
 
 
 class Generation(ArrayTask):
-    """An objective's prediction holds the `features` of its samples, and a few as `shown`."""
+    """Base of the image generators' tasks, scored by Fréchet distance to held-out images.
+
+    An objective's prediction holds the `features` of its samples, and a few images as `shown`.
+    """
 
     most_workers = 8
 
@@ -92,12 +98,15 @@ class Generation(ArrayTask):
 
     @abstractmethod
     def training_noise(self, step: int, rows: Array) -> Arrays:
-        """For those rows of the step's global batch."""
+        """Draws the generator's random inputs for those rows of the step's global batch."""
 
     @abstractmethod
-    def random_eval_batch(self) -> Arrays: ...
+    def random_eval_batch(self) -> Arrays:
+        """Makes a batch in the shape of an evaluation batch, without reading real images."""
+        ...
 
     def random_images(self, *, training: bool) -> Arrays:
+        """Makes random `image_arrays` for one training or evaluation batch."""
         selection = self._classification.throwaway_batch(training=training)
         rows = None if training else self._eval_rows
         return {k: a[:rows] for k, a in image_arrays(selection, self.recipe.image_size).items()}
@@ -114,7 +123,7 @@ class Generation(ArrayTask):
         return [images | self.training_noise(0, np.arange(self.rank_batch_size))]
 
     def typical_rows(self) -> Arrays:
-        """Without the crop, whose products are no part of the network."""
+        """Two blank images with their noise. They need no crop, whose FLOPs must not count."""
         size, rows = self.recipe.image_size, np.arange(2)
         return {"images": np.zeros((2, size, size, 3), np.uint8)} | self.training_noise(0, rows)
 
@@ -122,12 +131,15 @@ class Generation(ArrayTask):
         return math.ceil(self.sample_count / self._eval_rows)
 
     def eval_numbers(self, batch_number: int) -> Array:
+        """The sample numbers of that evaluation batch. The last may pass `sample_count`."""
         return batch_number * self._eval_rows + np.arange(self._eval_rows)
 
     def joined(self, outputs: list[Arrays], name: str) -> Array:
+        """Concatenates one named output over all batches, and keeps at most `sample_count`."""
         return np.concatenate([output[name] for output in outputs])[: self.sample_count]
 
     def evaluate(self, outputs: list[Arrays]) -> Score:
+        """Scores the Fréchet distance, and keeps some generated images for `save_artifacts`."""
         self._shown.append(self.joined(outputs, "shown")[: GRID_SIDE**2].copy())
         real = Gaussian(self._reference["mean"], self._reference["covariance"])
         distance = frechet_distance(real, Gaussian.fit(self.joined(outputs, "features")))
@@ -135,7 +147,7 @@ class Generation(ArrayTask):
         return Score(distance, self.sample_count, others)
 
     def chance_quality(self) -> float:
-        """The distance of random pixels."""
+        """The Fréchet distance between images of random pixels and the held-out images."""
         return float(self._reference["chance"])
 
     def artifact_state(self) -> Arrays:
@@ -145,6 +157,7 @@ class Generation(ArrayTask):
         self._shown = [state[str(number)] for number in range(len(state))]
 
     def save_artifacts(self, directory: Path) -> None:
+        """Writes a PNG grid of real images, and one for each evaluation, under `samples/`."""
         (folder := directory / "samples").mkdir(exist_ok=True)
         grid(self._reference["shown"]).save(folder / "real.png")
         for number, images in enumerate(self._shown, start=1):

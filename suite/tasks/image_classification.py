@@ -51,7 +51,7 @@ Loader = Callable[[Selection], Any]
 
 
 def load_on_host(selection: Selection, image_size: int, *, antialias: bool = True) -> Batch:
-    """Reads the selection's pixels. Files are decoded and cropped here, in pixels of `image_size`."""
+    """Reads the selection's pixels. Files are also decoded and cropped to `image_size` here."""
     split, rows, boxes, labels, holes = selection
     if isinstance(split, FileSplit):
         try:
@@ -68,6 +68,8 @@ def load_on_host(selection: Selection, image_size: int, *, antialias: bool = Tru
 
 
 class ImageClassification(PrefetchedTask):
+    """Chooses each batch's images and crops, and leaves reading them to the trainer's `load`."""
+
     def __init__(self, spec: TrialSpec, load: Loader, threads: int) -> None:
         self._spec, self._data, self._load = spec, spec.prepared, load
         # A CPU trainer needs every core itself, and one thread outruns it many times over.
@@ -93,7 +95,7 @@ class ImageClassification(PrefetchedTask):
         return self._open("eval")
 
     def splits_in_use(self) -> list[Split]:
-        """Those that this trial will read, for a loader that keeps them on its device."""
+        """The splits that this trial will read, for a loader that keeps them on its device."""
         evaluates = self._spec.protocol.name == "full" and self._data.eval_samples
         return [self._train_split, *([self._eval_split] if evaluates else [])]
 
@@ -120,7 +122,7 @@ class ImageClassification(PrefetchedTask):
         return self._random_batch(files, samples, with_holes)
 
     def typical_part(self) -> tuple[Any, int]:
-        """The fewest samples that batch norm can train on, and their number."""
+        """Loads two random samples, the fewest that batch norm trains on, and gives their count."""
         return self._random_batch(self._random_pixels(2), 2), 2
 
     def _random_pixels(self, samples: int) -> RandomSplit:
@@ -139,6 +141,7 @@ class ImageClassification(PrefetchedTask):
         return self._load(Selection(split, rows, boxes, labels, holes))
 
     def training_selection(self, step: int) -> Selection:
+        """Draws the step's global batch with its crops and holes; returns this process's share."""
         spec, split = self._spec, self._train_split
         rows = batch_rows(spec.seed, len(split.index), spec.batch_size, step)
         index, boxes, holes = split.index[rows], None, None
@@ -157,7 +160,7 @@ class ImageClassification(PrefetchedTask):
         )
 
     def _eval_selection(self, start: int) -> Selection:
-        """The last batch is padded to the others' shape, so that nothing is compiled again."""
+        """Selects a batch from row `start`, padded to full size so that nothing recompiles."""
         split = self._eval_split
         rows = np.minimum(np.arange(start, start + self._eval_batch_size), len(split.index) - 1)
         index = split.index[rows]
@@ -174,12 +177,12 @@ class ImageClassification(PrefetchedTask):
             )
 
     def score(self, outputs: Iterable[Array]) -> tuple[float, int]:
-        """`outputs` holds each batch's predicted classes."""
+        """Returns top-1 accuracy and the sample count, from each batch's predicted classes."""
         labels = self._eval_split.index["label"]
         predicted = np.concatenate(list(outputs))[: len(labels)]
         return float(np.mean(predicted == labels)), len(labels)
 
     def chance_quality(self) -> float:
-        """What always guessing the commonest class scores."""
+        """The accuracy of always guessing the commonest class."""
         labels = self._eval_split.index["label"]
         return float(np.bincount(labels).max() / len(labels))

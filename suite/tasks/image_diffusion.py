@@ -26,7 +26,7 @@ _TIME_STRIDE = 619
 
 
 def sampling_plan(options: dict[str, Any]) -> tuple[Array, Array]:
-    """The times, spaced quadratically, and for each the factors that `sampling_step` takes.
+    """The sampler's times, spaced quadratically, and (time, 5) factors for `sampling_step`.
 
     With `fresh_noise` this is DDPM's sampler on fewer steps, and without it DDIM's.
     """
@@ -40,27 +40,32 @@ def sampling_plan(options: dict[str, Any]) -> tuple[Array, Array]:
 
 
 def sampling_step(noisy: Any, predicted_noise: Any, draw: Any, factors: Any, clip: Any) -> Any:
-    """For any framework's tensors and its `clip`."""
+    """Denoises images from one time of `sampling_plan` to the next, adding some of `draw`.
+
+    It takes any framework's tensors, with that framework's `clip`.
+    """
     signal, noise, next_signal, kept, fresh = (factors[place] for place in range(5))
     image = clip((noisy - noise * predicted_noise) / signal, -1.0, 1.0)
     return next_signal * image + kept * (noisy - signal * image) + fresh * draw
 
 
 def mixed(images: Any, batch: dict[str, Any]) -> Any:
-    """With the batch's noise. Any framework's tensors, as (sample, row, column, channel)."""
+    """Mixes the batch's noise into `images`: any framework's (sample, row, column, channel)."""
     shares = batch["mixtures"][:, None, None]
     return shares[..., :1] * images + shares[..., 1:] * batch["noise"]
 
 
 def early_average_decay(updates: Any) -> Any:
-    """Caps the decay, so that the average soon forgets the starting weights."""
+    """A cap on the moving average's decay, so that it soon forgets the starting weights."""
     return (1 + updates) / (10 + updates)
 
 
 class ImageDiffusion(Generation):
-    """An evaluation batch's `draws` hold each sample's starting noise, then any for its steps.
+    """Batches of real images with the noise and the time at which to noise each.
 
-    Training noise is drawn on the host, so it is the same for both frameworks and any number of ranks.
+    An evaluation batch's `draws` hold each sample's starting noise, then any for its steps.
+    Training noise is drawn on the host, so it is the same for both frameworks and any number of
+    ranks.
     """
 
     def _normal(self, key: tuple[int, ...], rows: Array, *axes: int) -> Array:
@@ -92,6 +97,7 @@ class ImageDiffusion(Generation):
         return self.random_images(training=False) | self._evaluation_noise(self.eval_numbers(0))
 
     def evaluate(self, outputs: list[Arrays]) -> Score:
+        """Scores the Fréchet distance, and adds the held-out denoising loss if it is finite."""
         score, loss = super().evaluate(outputs), float(self.joined(outputs, "losses").mean())
         held_out = {"denoising_loss": loss} if np.isfinite(loss) else {}
         return score._replace(others={**score.others, **held_out})

@@ -6,6 +6,8 @@ from suite.tasks.generation import SAMPLING_KEY, TRAINING_STREAM, Generation, no
 
 
 class ImageGan(Generation):
+    """Adds `latents`, shaped (sample, latent_size), to real images. Evaluation has only those."""
+
     def _latents(self, key: tuple[int, ...], rows: Array) -> Arrays:
         return {"latents": normal_rows(key, rows, (self.spec.model.architecture["latent_size"],))}
 

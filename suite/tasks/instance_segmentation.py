@@ -26,10 +26,12 @@ _CANVAS_STEP = 32
 
 
 class InstanceSegmentation(DetectionTask):
+    """Builds batches of one orientation each for Mask R-CNN, and scores them by mask mAP."""
+
     has_masks = True
     most_workers = 8  # each holds a batch of large canvases
     eval_keys = ("images", "sizes")
-    mask_side = 112  # four times the network's, since a region may hold only part of an object
+    mask_side = 112  # pixels: 4 times the network's, as a region may hold only part of an object
 
     @property
     def _limits(self) -> tuple[int, int]:
@@ -37,7 +39,7 @@ class InstanceSegmentation(DetectionTask):
         return short, max(short, self.recipe.options["longest_side"])
 
     def canvases(self) -> list[tuple[int, int]]:
-        """Landscape, then portrait."""
+        """The landscape canvas, then the portrait one unless it is square or data is synthetic."""
         short, long = (math.ceil(side / _CANVAS_STEP) * _CANVAS_STEP for side in self._limits)
         has_one = short == long or self.spec.dataset.synthetic
         return [(short, long)] if has_one else [(short, long), (long, short)]
@@ -55,7 +57,10 @@ class InstanceSegmentation(DetectionTask):
         return self._groups(self.train_split)
 
     def rows(self, step: int) -> Array:
-        """A batch has one orientation. The two take turns in proportion to their numbers."""
+        """The sample numbers of the step's global batch, all of one orientation.
+
+        Landscape and portrait batches take turns in proportion to their numbers of images.
+        """
         landscapes, portraits = self._train_groups
         before, after = (n * len(portraits) // self.data.train_samples for n in (step, step + 1))
         group, turn = (portraits, before) if after > before else (landscapes, step - before)
@@ -80,6 +85,7 @@ class InstanceSegmentation(DetectionTask):
         return np.zeros(shape, np.uint8)
 
     def masks(self, split: CocoSplit, rows: Array, flips: Array) -> Array:
+        """Each object's mask within its box, from 0 to 255, as (sample, slot, row, column)."""
         masks = self._empty_masks(len(rows))
         for number, row in enumerate(rows):
             height, width = split.size(row)
@@ -90,7 +96,7 @@ class InstanceSegmentation(DetectionTask):
         return masks
 
     def _draws(self, step: int, places: Array) -> Array:
-        """One for each anchor and each slot of the images at these places in the global batch."""
+        """A uniform number for each anchor and slot of the images at these global places."""
         height, width = self.canvases()[0]
         cells = sum(math.ceil(height / stride) * math.ceil(width / stride) for stride in STRIDES)
         count = cells * len(ANCHOR_SHAPES) + self.data.details["most_objects"]

@@ -21,7 +21,7 @@ _MOST_STREAMED_TOKENS = 2**18
 
 
 class CausalLanguageModel(ArrayTask):
-    """Sequences stand alone: shuffled for training, and side by side for evaluation."""
+    """Batches of independent sequences: shuffled for training, and in order for evaluation."""
 
     def __init__(self, spec: TrialSpec, load: Callable[[Arrays], Any], threads: int) -> None:
         super().__init__(spec, load, threads)
@@ -47,10 +47,12 @@ class CausalLanguageModel(ArrayTask):
         return self.sequences("train", self.of_rank(self.training_starts(step)))
 
     def sequences(self, split: str, starts: Array) -> Arrays:
+        """Reads `inputs` and `targets`, each (*starts.shape, token), with targets from `starts`."""
         positions = starts[..., None] + np.arange(-1, self.length)
         return _shifted(self._stores[split].take(positions % self.tokens[split]))
 
     def scored_sequences(self, starts: Array, stops: Array | int) -> Arrays:
+        """Reads evaluation `sequences`, with `weights` of 1 before position `stops`, else 0."""
         is_real = starts[..., None] + np.arange(self.length) < stops
         return {**self.sequences("eval", starts), "weights": is_real.astype(np.float32)}
 
@@ -59,6 +61,7 @@ class CausalLanguageModel(ArrayTask):
         return self.generator(step).integers(self.data.classes, size=shape, dtype=np.int32)
 
     def random_eval_rows(self, rows: int) -> Arrays:
+        """Makes random `inputs` and `targets` with `weights` of 1, each shaped (row, token)."""
         weights = np.ones((rows, self.length), np.float32)
         return {**_shifted(self._random_ids(rows)), "weights": weights}
 
@@ -75,7 +78,7 @@ class CausalLanguageModel(ArrayTask):
         return self.scored_sequences(rows * self.length, self.tokens["eval"])
 
     def evaluate(self, outputs: list[Arrays]) -> Score:
-        """Each output has the summed `loss` in nats, and the `tokens` that it is over."""
+        """Scores perplexity, from each output's summed `loss` in nats and count of `tokens`."""
         loss, tokens = (
             sum(output[name].sum(dtype=np.float64) for output in outputs)
             for name in ("loss", "tokens")
@@ -85,11 +88,12 @@ class CausalLanguageModel(ArrayTask):
         return Score(perplexity, math.ceil(tokens / self.length), {"eval_tokens": float(tokens)})
 
     def chance_quality(self) -> float:
+        """The perplexity of a uniform guess, which is the size of the vocabulary."""
         return self.data.classes
 
 
 class RecurrentLanguageModel(CausalLanguageModel):
-    """Each row is a stream that goes on where it stopped, so that the network's state carries over.
+    """Batches whose rows continue from the step before, so the network's state carries over.
 
     A training row names its `stream`. An evaluation batch holds whole streams, shaped (sequence,
     stream, token), which do not depend on the batch size or on the number of devices.

@@ -35,6 +35,12 @@ def _covered(tokens: Array, run: list[int]) -> Array:
 
 
 class MaskedLanguage(ArrayTask):
+    """Masks tokens as BERT does, and scores the share of chosen tokens that are guessed right.
+
+    A training batch has `token_ids`, shaped (sample, token), and `positions`, `labels` and
+    `weights`, each shaped (sample, chosen token).
+    """
+
     def __init__(self, spec: TrialSpec, load: Callable[[Arrays], Any], threads: int) -> None:
         super().__init__(spec, load, threads)
         details = self.data.details
@@ -57,7 +63,7 @@ class MaskedLanguage(ArrayTask):
         """The rows' tokens, and which of them may be asked for.
 
         The last row reaches back to fill itself, and is not asked for what the one before it holds.
-        Placeholders for rare words are never asked for: they would be easy marks.
+        Placeholders for rare words are never asked for: they would be too easy to guess.
         """
         size, margin = len(store.tokens), max(map(len, self._placeholders), default=0)
         row_start = rows[:, None] * self._body
@@ -128,7 +134,7 @@ class MaskedLanguage(ArrayTask):
         return math.ceil(self.data.eval_samples / self.part_size)
 
     def _masked_for_evaluation(self, number: int) -> tuple[Arrays, Array]:
-        """The same masks for every seed and batch size. Rows past the text's end count nowhere."""
+        """Masks a batch alike for every seed and batch size. Rows past the end do not count."""
         first = number * self.part_size
         stream = np.random.PCG64(_EVALUATION_SEED).advance(first * self._draws)
         draws = np.random.Generator(stream).random((self.part_size, self._draws))
@@ -150,10 +156,11 @@ class MaskedLanguage(ArrayTask):
         return _Truth(truth, float((naive == truth).sum() / scored.size))
 
     def chance_quality(self) -> float:
-        """Of copying what is shown, and answering each [MASK] with the commonest token."""
+        """The accuracy of copying what is shown, with the commonest token for each [MASK]."""
         return self._truth.baseline
 
     def evaluate(self, outputs: list[Arrays]) -> Score:
+        """Scores accuracy on the chosen tokens: NaN if any guess had a non-finite logit."""
         labels, guesses = self._truth.labels, np.stack([output["guesses"] for output in outputs])
         accuracy = float((guesses == labels).sum() / (labels >= 0).sum())
         is_finite = all(output["is_finite"].all() for output in outputs)

@@ -10,6 +10,8 @@ from suite.tasks.detection import DetectionTask
 
 
 class ObjectDetection(DetectionTask):
+    """Builds SSD's randomly cropped and mirrored batches, and scores them by box mAP."""
+
     def canvases(self) -> list[tuple[int, int]]:
         return [(self.recipe.image_size, self.recipe.image_size)]
 

@@ -17,7 +17,7 @@ from suite.tasks.arrays import Arrays, ArrayTask
 
 
 class PackedLanguageModel(ArrayTask):
-    """A step's loss is the mean over the answer tokens of its whole global batch."""
+    """Batches of packed rows, weighted so a step's loss is the mean over all its answer tokens."""
 
     scores_untrained = True
 
@@ -52,7 +52,10 @@ class PackedLanguageModel(ArrayTask):
         return {name: self.of_rank(array) for name, array in batch.items()}
 
     def _random_rows(self, rows: int, tokens: int, step: int = 0) -> list[list[Example]]:
-        """Cut into equal examples that need as much attention as the real ones. All tokens count."""
+        """Makes random rows of equal examples that need as much attention as the real ones.
+
+        All their tokens count as answers.
+        """
         mean = self.data.details["row"]
         count = max(1, round(mean["tokens"] ** 2 / mean["pairs"]))
         ids = self.generator(step).integers(self.data.classes, size=(rows, tokens), dtype=np.int32)
@@ -82,7 +85,7 @@ class PackedLanguageModel(ArrayTask):
         return as_arrays(self._splits["eval"].take(numbers) + empty_rows, self.length)
 
     def evaluate(self, outputs: list[Arrays]) -> Score:
-        """Each output has the summed `loss` in nats, and the answer `tokens` that it is over."""
+        """Scores nats per answer token, from each output's summed `loss` and its `tokens`."""
         loss, tokens = (
             float(sum(output[name].sum(dtype=np.float64) for output in outputs))
             for name in ("loss", "tokens")
@@ -90,4 +93,5 @@ class PackedLanguageModel(ArrayTask):
         return Score(loss / tokens, self.data.details["eval_examples"], {"eval_tokens": tokens})
 
     def chance_quality(self) -> float:
+        """The loss of a uniform guess over the vocabulary, in nats per token."""
         return math.log(self.data.classes)

@@ -8,7 +8,10 @@ from suite.data.prefetch import Prefetcher
 
 
 class PrefetchedTask(Task):
-    # A trainer may set this to work of its own on (loaded batch, step), to keep it out of the step.
+    """A task whose feed makes batches in threads, and passes each through `finish_batch`."""
+
+    # A trainer may replace this, to do its own work on (loaded batch, step) in the feed's threads
+    # and so keep that work out of the step.
     finish_batch: Callable[[Any, int], Any] = staticmethod(lambda batch, _step: batch)
 
     def prefetched(self, make: Callable[[int], Any], workers: int, first: int) -> Prefetcher[Any]:

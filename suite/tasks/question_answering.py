@@ -23,12 +23,18 @@ _ANY_ORDINARY_TOKEN = 5  # ids below it may be special
 
 
 def bucket_lengths(longest: int, buckets: int) -> list[int]:
-    """Evenly spaced, and ending at `longest`."""
+    """The token counts to pad to: evenly spaced multiples of 8, ending at `longest` itself."""
     steps = (longest * number / buckets / _LENGTH_MULTIPLE for number in range(1, buckets + 1))
     return sorted({min(longest, math.ceil(step) * _LENGTH_MULTIPLE) for step in steps})
 
 
 class QuestionAnswering(ArrayTask):
+    """Batches windows of similar length, and scores the answers by SQuAD's F1 and exact match.
+
+    A batch has `token_ids`, `segment_ids` and `is_real`, each shaped (window, token). For training,
+    `answer` holds each answer's first and last position.
+    """
+
     def __init__(self, spec: TrialSpec, load: Callable[[Arrays], Any], threads: int) -> None:
         super().__init__(spec, load, threads)
         options = self.recipe.options
@@ -110,7 +116,7 @@ class QuestionAnswering(ArrayTask):
         return self._labelled(self._train.tokens, windows, self._padded_length(lengths.max()))
 
     def random_batches(self, *, training: bool) -> Iterator[Arrays]:
-        """The longest first, so that a batch which does not fit fails at once."""
+        """Yields a batch for each bucket in use, longest first so that one too big fails early."""
         shortest, longest = self.data.details["lengths"]["train" if training else "eval"]
         for length in reversed(self._buckets):
             if shortest <= length <= self._padded_length(longest):
@@ -129,7 +135,7 @@ class QuestionAnswering(ArrayTask):
         return np.argsort(window_lengths(self._eval.windows), kind="stable")
 
     def _eval_windows(self, number: int) -> Array:
-        """The last batch repeats its last window, which changes no question's best span."""
+        """An evaluation batch's windows. Padding repeats the last, which changes no answer."""
         places = np.arange(self.part_size) + number * self.part_size
         windows: Array = self._eval.windows[np.take(self._eval_order, places, mode="clip")]
         return windows
@@ -162,6 +168,7 @@ class QuestionAnswering(ArrayTask):
         return characters
 
     def evaluate(self, outputs: list[Arrays]) -> Score:
+        """Scores mean F1 and exact match, from 0 to 1. The F1 is NaN if a logit is not finite."""
         assert self.data.directory
         if not all(np.isfinite(output["logits"]).all() for output in outputs):
             return Score(math.nan, self.data.eval_samples)
@@ -175,5 +182,5 @@ class QuestionAnswering(ArrayTask):
         return Score(f1, len(scores), {"exact_match": exact_match})
 
     def save_artifacts(self, directory: Path) -> None:
-        """The last evaluation's answers, as SQuAD's own script reads them."""
+        """Writes the last evaluation's answers to predictions.json, for SQuAD's own script."""
         (directory / "predictions.json").write_text(json.dumps(self._answers, indent=0))

@@ -18,13 +18,16 @@ PIXEL_MEAN, PIXEL_STD = 127.5, 63.75
 
 
 def dice_by_class(confusion: Array) -> Array:
-    """From pixel counts by true and predicted class. A class that is in neither scores 1."""
+    """Each class's Dice score, from pixel counts shaped (true class, predicted class).
+
+    A class that is neither present nor predicted scores 1.
+    """
     totals = confusion.sum(axis=0) + confusion.sum(axis=1)
     return np.where(totals > 0, 2 * confusion.diagonal() / np.maximum(totals, 1), 1.0)
 
 
 class Segmentation(ArrayTask):
-    """A batch has uint8 `images` and smaller `masks`, each shaped (sample, row, column).
+    """Batches of uint8 `images` and smaller `masks`, each shaped (sample, row, column).
 
     A prediction is the batch's `confusion`: pixels by sample, true class and predicted class.
     """
@@ -87,7 +90,7 @@ class Segmentation(ArrayTask):
 
     @cached_property
     def _tile_grids(self) -> tuple[Array, Array]:
-        """Each image's tiles in a row, and the number of its first tile; then the total."""
+        """Each image's count of tiles across; and each one's first tile number, then the total."""
         index = self._eval_split.index
         down, across = (-(-index[side] // self._output_side) for side in ("height", "width"))
         return across, np.concatenate([[0], np.cumsum(down * across)])
@@ -108,14 +111,17 @@ class Segmentation(ArrayTask):
         return _stacked([self._tile(n) for n in range(first, first + self.part_size)])
 
     def evaluate(self, outputs: list[Arrays]) -> Score:
-        """The mean over both classes: one class's Dice is high for calling every pixel that class."""
+        """Scores the mean Dice of both classes, over all evaluated pixels.
+
+        One class's Dice alone would be high for calling every pixel that class.
+        """
         confusion = np.sum([each["confusion"].sum(axis=0, dtype=np.int64) for each in outputs], 0)
         background, foreground = dice_by_class(confusion).tolist()
         others = {"dice_background": background, "dice_foreground": foreground}
         return Score((background + foreground) / 2, self.data.eval_samples, others)
 
     def chance_quality(self) -> float:
-        """Guessing each class as often as it occurs. One class everywhere scores less."""
+        """The Dice of guessing each class as often as it occurs. A constant guess scores less."""
         return 0.5
 
 

@@ -14,6 +14,8 @@ from suite.tasks.arrays import Arrays, ArrayTask
 
 
 class Supervised(ArrayTask):
+    """Batches a user's `inputs` and `targets`, and scores with their `score(targets, outputs)`."""
+
     def _open(self, split: str) -> Arrays:
         assert self.data.directory
         return open_split(Path(self.data.directory), split, self.data.details)
@@ -27,7 +29,7 @@ class Supervised(ArrayTask):
         return self._open("eval")
 
     def _random(self, rows: int) -> Arrays:
-        """Within the range of the real values, so that ids and labels are valid."""
+        """Makes random rows within the real values' range, so that ids and labels are valid."""
         batch = {}
         for name in FIELDS:
             form, generator = self.data.details[name], self.generator()

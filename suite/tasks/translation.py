@@ -20,10 +20,17 @@ from suite.measure.state import packed, unpacked
 from suite.tasks.arrays import Arrays, ArrayTask
 
 _EVAL_SHAPES = 3
-_EVAL_PARTS = 4  # an evaluation batch has the tokens of so many: decoding keeps no activations
+# An evaluation batch holds the tokens of this many training parts: decoding keeps no activations.
+_EVAL_PARTS = 4
 
 
 class Translation(ArrayTask):
+    """Batches sentence pairs of similar length, and scores the translations by corpus BLEU.
+
+    A batch has `source` and `visible`, which marks its real tokens. For training it also has
+    `target` and `weights`. Each is shaped (sentence, token).
+    """
+
     def __init__(self, spec: TrialSpec, load: Callable[[Arrays], Any], threads: int) -> None:
         super().__init__(spec, load, threads)
         self._plan = Plan([Group(*group) for group in self.data.details["groups"]], spec.seed)
@@ -66,7 +73,7 @@ class Translation(ArrayTask):
         return self._step(step)[2]
 
     def _shape(self, group: Group) -> tuple[int, int]:
-        """With spare rows where the batch does not divide among devices and parts."""
+        """A group's (rows, length), with rows rounded up to divide among ranks and parts."""
         parts = self.spec.ranks * self.spec.accumulate
         return math.ceil(group.rows / parts) * parts, group.length
 
@@ -114,6 +121,7 @@ class Translation(ArrayTask):
         return {"source": source, "visible": visible}
 
     def evaluate(self, outputs: list[Arrays]) -> Score:
+        """Scores BLEU, from 0 to 100, and keeps the translations if they are the best so far."""
         decoded = {
             number: tokens[tokens != END].tolist()  # only END follows an END
             for (numbers, _), output in zip(self._eval_batches, outputs, strict=True)
@@ -135,7 +143,7 @@ class Translation(ArrayTask):
         self._best = (self._bleu.corpus_score(best, None), best) if best else None
 
     def save_artifacts(self, directory: Path) -> None:
-        """Of the best evaluation, which is the trial's quality."""
+        """Writes translations.txt and bleu.json for the best evaluation, the trial's quality."""
         assert self._best is not None
         score, translations = self._best
         with create_text(directory / "translations.txt") as file:

@@ -6,6 +6,8 @@ from suite.tasks.image_classification import PIXEL_MEAN, PIXEL_STD
 
 
 class Augment(torch.nn.Module):
+    """Turns stored pixels into a network's normalised input, `size` pixels square."""
+
     scale: torch.Tensor
     offset: torch.Tensor
 
@@ -19,6 +21,11 @@ class Augment(torch.nn.Module):
     def forward(
         self, images: torch.Tensor, boxes: torch.Tensor | None, holes: torch.Tensor | None = None
     ) -> torch.Tensor:
+        """Maps (sample, row, column, channel) pixels to float32 (sample, 3, size, size).
+
+        `boxes` and `holes` are (sample, 4), as `suite.data.image.crops` draws them. Without
+        `boxes`, the images must have that size already.
+        """
         with torch.autocast(images.device.type, enabled=False):
             pixels = images.permute(0, 3, 1, 2)
             if boxes is None:

@@ -7,7 +7,7 @@ from suite.core.errors import Refusal
 
 
 def rewrite(source: str, target: str) -> None:
-    """As safetensors, with floats in float32. No code in a pickle is run."""
+    """Copies a checkpoint to safetensors, with floats in float32. No code in a pickle is run."""
     try:
         if source.endswith(".safetensors"):
             state = load_file(source)

@@ -12,7 +12,7 @@ _MOST_ERROR = 1e-3  # of a sum of 256 products: about 1e-5 in fp32, and 0.1 from
 
 
 def choose_library(isa: str | None, kernels: str = "tuned") -> str:
-    """Sets it for the process, and gives its name."""
+    """Sets the faster fp32 library for this process, and returns "onednn" or "stock"."""
     gains = kernels == "tuned" and cpu.is_amd_with_avx512(isa=isa)
     use_onednn(gains)
     if gains and _keeps_fp32():
@@ -22,6 +22,7 @@ def choose_library(isa: str | None, kernels: str = "tuned") -> str:
 
 
 def use_onednn(is_used: bool) -> None:
+    """Sends this process's fp32 matrix products to oneDNN, or back to the stock library."""
     torch.backends.mkldnn.matmul.fp32_precision = "bf16" if is_used else "none"  # type: ignore[attr-defined]
 
 

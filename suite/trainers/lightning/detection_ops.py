@@ -10,6 +10,8 @@ from suite.trainers.detection.ops import Ops
 
 
 class TorchOps(Ops):
+    """The array operations that the shared detection code needs, on PyTorch's tensors."""
+
     def __init__(self) -> None:
         self.where, self.minimum, self.maximum = torch.where, torch.minimum, torch.maximum
         self.clip, self.exp, self.log, self.floor = torch.clamp, torch.exp, torch.log, torch.floor

@@ -15,7 +15,7 @@ from suite.trainers.tuning import check_tuning
 
 
 def claim_device(spec: TrialSpec, threads: int) -> Found:
-    """Returns what it found, for the result's `observed`."""
+    """Checks the device, sets threads and precision switches, and returns facts for `observed`."""
     check_tuning(spec)
     torch.set_num_threads(threads)
     found = backend_class(spec).claim(spec)
@@ -38,6 +38,7 @@ def claim_device(spec: TrialSpec, threads: int) -> Found:
 
 
 def tf32_switches() -> dict[str, bool]:
+    """Whether PyTorch now allows TF32 in matrix products and in convolutions."""
     return {
         "matmul": torch.backends.cuda.matmul.allow_tf32,
         "conv": torch.backends.cudnn.allow_tf32,

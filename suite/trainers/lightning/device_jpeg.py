@@ -18,7 +18,7 @@ MAX_DEVICE_PIXELS = 2**24
 
 
 class DeviceDecoder:
-    """Takes one batch at a time, on a stream of its own that it drains each time.
+    """Decodes one batch at a time, on a CUDA stream of its own that it drains each time.
 
     nvJPEG writes its output without waiting for the stream that last used that memory, so on the
     trainer's stream it would overwrite the step that is still running.
@@ -34,7 +34,10 @@ class DeviceDecoder:
         self._decode([_file_or_pixels(split, 0)])
 
     def crops(self, split: FileSplit, rows: Array, boxes: Array) -> torch.Tensor:
-        """uint8 RGB, shaped (sample, row, column, channel). The thread must be on its own card."""
+        """Decodes and crops those files to uint8 RGB, shaped (sample, row, column, channel).
+
+        The calling thread must be on its own card: see `Transfer.bind_thread`.
+        """
         files = [_file_or_pixels(split, row) for row in rows.tolist()]
         with self._lock, torch.cuda.stream(self._stream) if self._stream else nullcontext():
             images = self._images(files)
@@ -48,7 +51,7 @@ class DeviceDecoder:
         return pixels
 
     def _images(self, files: list[torch.Tensor]) -> list[torch.Tensor]:
-        """Pillow decodes a file that nvJPEG rejects, every time, so that it cannot end a run."""
+        """Decodes files, with Pillow for each that nvJPEG rejects, so that none can end a run."""
         try:
             return self._decode(files)
         except RuntimeError as error:
@@ -64,7 +67,7 @@ class DeviceDecoder:
         return [next(decoded) if file.ndim == 1 else file.to(self._device) for file in files]
 
     def _crop(self, image: torch.Tensor, box: list[float]) -> torch.Tensor:
-        """Two launches for a box inside the image. Mirroring is left to the whole batch."""
+        """Crops and resizes, in two launches for a box inside the image. `crops` mirrors."""
         top, left, bottom, right = box
         _, height, width = image.shape
         y0 = min(round(top * height), height - 1)

@@ -9,7 +9,7 @@ from suite.trainers.lightning.weights import load_weights
 
 
 class Pixels(Augment):
-    """Gives (sample, row, column, channel), the order in which the task's arrays have them."""
+    """Crops real images and scales them to a generator's range of -1 to 1."""
 
     def __init__(self, size: int) -> None:
         super().__init__(size, torch.channels_last)
@@ -17,12 +17,13 @@ class Pixels(Augment):
         self.offset.fill_(-1)
 
     def of(self, batch: dict[str, torch.Tensor]) -> torch.Tensor:
+        """The batch's images, shaped (sample, row, column, channel) like the task's arrays."""
         pixels: torch.Tensor = self(batch["images"], batch.get("boxes"))
         return pixels.permute(0, 2, 3, 1)
 
 
 def as_saved(images: torch.Tensor) -> torch.Tensor:
-    """The whole numbers from 0 to 255 that a file would hold; as floats, so that NaN stays NaN."""
+    """Maps -1 to 1 onto a file's whole numbers from 0 to 255, as floats so that NaN stays NaN."""
     return (images.float() * 127.5 + 127.5).round().clamp(0, 255)
 
 
@@ -39,6 +40,7 @@ class Features(torch.nn.Module):
         self.requires_grad_(False).eval().to(memory_format=torch.channels_last)
 
     def forward(self, saved: torch.Tensor) -> torch.Tensor:
+        """Maps (sample, row, column, 3) pixels from 0 to 255 to (sample, 512) features."""
         with torch.autocast(saved.device.type, enabled=False):
             boxes = self.get_buffer("whole").expand(len(saved), 4)
             features: torch.Tensor = self.resnet(self.resize(saved, boxes))

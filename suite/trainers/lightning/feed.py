@@ -42,9 +42,10 @@ class _Loader:
 
 
 class ArrayLoader(_Loader):
-    """Copies named arrays."""
+    """Copies a batch of named NumPy arrays to the device."""
 
     def __call__(self, arrays: Arrays) -> Callable[[], dict[str, torch.Tensor | None]]:
+        """Stages the arrays, and returns the function that queues their copies."""
         send = self._transfer.stage(np.require(a, requirements=("C", "W")) for a in arrays.values())
         names = list(arrays)
         return lambda: dict(zip(names, send(), strict=True))
@@ -58,12 +59,13 @@ class HostLoader(_Loader):
         self._image_size = image_size
 
     def __call__(self, selection: Selection) -> PendingBatch:
+        """Reads and stages the images, and returns the function that queues their copies."""
         send = self._transfer.stage(load_on_host(selection, self._image_size))
         return lambda: Batch(*send())
 
 
 class DeviceLoader(HostLoader):
-    """Can also keep small decoded splits on the device, and decode JPEG files there."""
+    """An image loader that can keep small decoded splits on a GPU, and decode JPEGs there."""
 
     def __init__(self, device: torch.device, image_size: int, resident_limit_bytes: float) -> None:
         super().__init__(device, image_size)
@@ -73,6 +75,7 @@ class DeviceLoader(HostLoader):
         self._jpeg_fallback: str | None = None
 
     def prepare(self, spec: TrialSpec, tasks: Iterable[Any]) -> None:
+        """Also tries the device's decoder if asked to, and uploads the splits that fit."""
         super().prepare(spec, tasks)
         if spec.tuning.jpeg_route == "device":
             self.decode_on_device()
@@ -103,6 +106,7 @@ class DeviceLoader(HostLoader):
         }
 
     def __call__(self, selection: Selection) -> PendingBatch:
+        """Loads by the device's decoder, from a split on the device, or else on the host."""
         split, rows, boxes, labels, holes = selection
         if isinstance(split, FileSplit) and self._decoder:
             assert boxes is not None

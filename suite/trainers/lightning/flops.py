@@ -14,25 +14,25 @@ _aten = torch.ops.aten
 
 
 def _convolution_backward(grad: Any, inputs: Any, weight: Any, *rest: Any, **_: Any) -> int:
-    """PyTorch's own formula ignores groups, and so overcounts depthwise layers."""
+    """FLOPs of the gradients. PyTorch's formula ignores groups, so overcounts depthwise layers."""
     transposed, output_mask = rest[4], rest[7]
     positions = math.prod((inputs if transposed else grad).shape[2:])
     return int(2 * len(grad) * positions * weight.numel() * (output_mask[0] + output_mask[1]))
 
 
 def _attention(query: Any, key: Any, value: Any, *_: Any, **__: Any) -> int:
-    """Every pair counts, masked or not, as is usual for MFU."""
+    """FLOPs of attention. Every query-key pair counts, masked or not, as is usual for MFU."""
     pairs = math.prod(query.shape[:-1]) * key.shape[-2]
     return int(2 * pairs * (query.shape[-1] + value.shape[-1]))
 
 
 def _attention_backward(_grad: Any, *arguments: Any, **_: Any) -> int:
-    """PyTorch's own formula adds what fused kernels compute again, which the model does not need."""
+    """Twice the forward FLOPs. PyTorch's formula adds what fused kernels choose to recompute."""
     return 2 * _attention(*arguments)
 
 
 def _varlen_attention(query: Any, value: Any, longest: int) -> int:
-    """At most: the lengths of the packed examples are on the device."""
+    """An upper bound on the FLOPs, since the packed examples' lengths are on the device."""
     return int(2 * math.prod(query.shape[:2]) * longest * (query.shape[-1] + value.shape[-1]))
 
 
@@ -41,7 +41,7 @@ def _recurrence(inputs: Any, *weights: Any) -> int:
 
 
 def _grouped_product(left: Any, right: Any, *_: Any, **__: Any) -> int:
-    """Each token meets only the matrix of its own expert."""
+    """FLOPs of a layer of experts, where each token meets only its own expert's matrix."""
     return int(2 * left.numel() * right.shape[-1])
 
 
@@ -77,7 +77,7 @@ for _kernel in (
 
 
 def flops_of(function: Any, args: Any, kwargs: dict[str, Any], output: Any) -> int:
-    """Of one dispatched operation; 0 if it is no convolution or matrix product."""
+    """The FLOPs of one dispatched operation; 0 if it is no convolution or matrix product."""
     operation = getattr(function, "_overloadpacket", None)
     formula = _FORMULAS.get(operation) or _LIBRARY_FORMULAS.get(str(operation))
     return int(formula(*args, **kwargs, out_val=output)) if formula else 0

@@ -68,7 +68,10 @@ def _best_s(work: Callable[[], object]) -> float:
 
 
 def footprint_of(spec: TrialSpec) -> Footprint:
-    """Traced on fake tensors, or on real ones if the network is small and needs their values."""
+    """Traces one training pass of the trial's network, or raises `Untraceable`.
+
+    It uses fake tensors, or real ones if the network is small and needs their values.
+    """
     with naming_the_extra(spec.task.extra, spec.model.name):
         objective = _objective(spec)
         size_bytes = weight_bytes(objective)
@@ -98,7 +101,7 @@ def _on_cpu(spec: TrialSpec) -> TrialSpec:
 
 
 def _objective(spec: TrialSpec) -> BaseObjective:
-    """Without weights, unless it is a small network of the user's, which is first tried out."""
+    """Builds the objective without weights, but a user's small network with them, to try it."""
     if not spec.model.code:
         with without_weights():
             return build_objective(_on_cpu(spec))
@@ -121,7 +124,7 @@ def _with_weights(spec: TrialSpec) -> BaseObjective:
 
 
 def _within_own_outputs(spec: TrialSpec) -> TrialSpec:
-    """The classes of a folder that has not been read are a guess, which may refuse no network."""
+    """Caps the classes at the network's outputs: for an unread folder they are only a guess."""
     unread = replace(spec, data=None)
     outputs = own_code.check_early(unread, lambda: getattr(tried_net(unread).net, "outputs", 0))
     classes = min(spec.prepared.classes, outputs.get("outputs", spec.prepared.classes))

@@ -17,7 +17,7 @@ _NARROWEST = 64  # below this, as in LoRA's adapters, the casts cost more than t
 
 
 def convert(net: torch.nn.Module, spec: TrialSpec) -> None:
-    """Swaps the layers in place. Their weights keep their names and types."""
+    """Swaps large enough linear layers for fp8 ones in place. Weights keep names and types."""
     if spec.model.method == "qlora":
         raise Unsupported("method=qlora computes in 16 bits. Type precision=bf16, or method=lora.")
     # torchao would run on any device without being told to emulate, so running proves nothing.
@@ -36,7 +36,7 @@ def _is_worth_it(layer: torch.nn.Module, name: str) -> bool:
 
 
 class _FrozenProduct(torch.autograd.Function):
-    """torchao's own would also work out a gradient for the frozen matrix."""
+    """An fp8 product with a frozen matrix. torchao's own would also compute its gradient."""
 
     @staticmethod
     def forward(ctx: Any, inputs: Tensor, weight: Tensor, casts: Any, products: Any) -> Tensor:

@@ -10,7 +10,7 @@ from suite.trainers.small_maps import patches
 
 
 class SmallMapConv2d(torch.nn.Conv2d):
-    """Holds the plan for the one input size that its place in the network gives it."""
+    """A convolution that runs as a matrix product on its planned input size, else as usual."""
 
     side: int
     taps: slice
@@ -29,6 +29,8 @@ class SmallMapConv2d(torch.nn.Conv2d):
 
 
 def use_cpu_kernels(net: torch.nn.Module, image_size: int) -> None:
+    """Runs `net` once, and turns its convolutions on tiny maps into `SmallMapConv2d` in place."""
+
     def convert(layer: Any, inputs: tuple[torch.Tensor], _output: torch.Tensor) -> None:
         side = inputs[0].shape[2]
         if small := patches(side, layer.kernel_size[0], layer.stride[0]):
@@ -56,7 +58,7 @@ def _is_square_and_centred(layer: torch.nn.Conv2d) -> bool:
 
 @contextmanager
 def plain_kernels(net: torch.nn.Module) -> Iterator[None]:
-    """FLOPs are counted on the network as published, so that they are the same on every device."""
+    """Restores plain convolutions for a while, so that FLOPs count the same on every device."""
     tuned = [layer for layer in net.modules() if type(layer) is SmallMapConv2d]
     for layer in tuned:
         layer.__class__ = torch.nn.Conv2d  # type: ignore[assignment]

@@ -48,7 +48,7 @@ class _Layerwise(torch.optim.Optimizer):
 
 
 class Lars(_Layerwise):
-    """The learning rate goes into the momentum, as in the paper (You et al. 2017)."""
+    """LARS, with the learning rate inside the momentum as in the paper (You et al. 2017)."""
 
     def _update(
         self, weights: list[torch.Tensor], gradients: list[torch.Tensor], group: dict[str, Any]
@@ -65,7 +65,7 @@ class Lars(_Layerwise):
 
 
 class Lamb(_Layerwise):
-    """With Adam's bias correction (You et al. 2020)."""
+    """LAMB, with Adam's bias correction (You et al. 2020)."""
 
     def _update(
         self, weights: list[torch.Tensor], gradients: list[torch.Tensor], group: dict[str, Any]

@@ -10,13 +10,13 @@ from suite.core.recipe import Recipe
 
 
 def _in_wide_elements(tensor: torch.Tensor) -> torch.Tensor:
-    """The same bytes. A CPU's index_copy_ moves one element at a time."""
+    """Views the bytes as 16-byte elements, since a CPU's index_copy_ moves one at a time."""
     fits = tensor.is_cpu and tensor.ndim == 2 and tensor.shape[1] % 4 == 0
     return tensor.view(torch.complex128) if fits else tensor
 
 
 class LazyAdam(torch.optim.Optimizer):
-    """PyTorch's SparseAdam takes no dense gradient, and is not fused."""
+    """Adam for dense and sparse gradients. PyTorch's SparseAdam is unfused, and sparse only."""
 
     def __init__(self, groups: Iterable[dict[str, Any]], recipe: Recipe, fused: bool) -> None:
         super().__init__(groups, {"lr": recipe.lr})

@@ -1,4 +1,4 @@
-"""Lightning is published under two names; vendors' images may carry either."""
+"""Imports Lightning under either of its two names, since vendors' images may carry either."""
 
 from importlib.util import find_spec
 from typing import TYPE_CHECKING

@@ -1,4 +1,4 @@
-"""The one LightningModule. Its objective owns the update."""
+"""The LightningModule that every trial trains. It leaves each update to its objective."""
 
 import traceback
 from collections.abc import Callable
@@ -22,6 +22,8 @@ T = TypeVar("T")
 
 
 class Module(pl.LightningModule):
+    """Runs an objective's update at each step's learning rate, and adds the loss to `loss_sum`."""
+
     loss_sum: torch.Tensor
 
     def __init__(self, spec: TrialSpec, objective: BaseObjective) -> None:
@@ -32,16 +34,18 @@ class Module(pl.LightningModule):
         self.register_buffer("loss_sum", torch.zeros(()), persistent=False)
         self.compiled = spec.compiles
         self.compile_fallback: str | None = None
-        self.is_rehearsing = True  # once the clock runs, the trial must stay what it was
+        self.is_rehearsing = True  # the fallback to uncompiled is allowed only until `reset`
         self._optimizers: list[Any] = []
         if self.compiled:
             objective.use_compiler(self.backend.compile)
 
     def configure_model(self) -> None:
+        """Shards the objective's weights if the trial uses FSDP."""
         if is_sharded(self._spec):
             shard(self.objective, self.device_mesh["data_parallel"])  # type: ignore[index]
 
     def configure_optimizers(self) -> list[torch.optim.Optimizer]:
+        """Builds the recipe's optimizer for each of the objective's `trained_modules`."""
         # PyTorch has no fused SGD for sharded weights.
         is_plain = is_sharded(self._spec) and self._recipe.optimizer == "sgd"
         fused = self.backend.fuses_optimizer and not is_plain
@@ -58,6 +62,7 @@ class Module(pl.LightningModule):
     def transfer_batch_to_device(
         self, batch: Any, device: torch.device, dataloader_idx: int
     ) -> Step:
+        """Calls the step's pending batch, which queues its copies to the device."""
         return Step(batch.batch(), batch.lr)
 
     def training_step(self, step: Step, _index: int) -> None:
@@ -65,7 +70,10 @@ class Module(pl.LightningModule):
         self.with_fallback(self._update, step)
 
     def with_fallback(self, work: Callable[[Any], T], argument: Any) -> T:
-        """If compiled work fails before the clock starts, the whole trial runs uncompiled."""
+        """Returns `work(argument)`, retrying it uncompiled if it fails before the clock starts.
+
+        The whole trial then runs uncompiled. With `tuning.cuda_graphs`, it is refused instead.
+        """
         try:
             return work(argument)
         except Exception as error:

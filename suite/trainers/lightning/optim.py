@@ -11,7 +11,7 @@ from suite.trainers.lightning.lazy_adam import LazyAdam
 def build_optimizer(
     net: torch.nn.Module, recipe: Recipe, fused: bool = True, compiled: bool = False
 ) -> torch.optim.Optimizer:
-    """For the weights of `net` that train, with matrices and vectors in a group each."""
+    """Builds the recipe's optimizer for the trainable weights, with matrices and vectors apart."""
     trained = [parameter for parameter in net.parameters() if parameter.requires_grad]
     groups = [
         {
@@ -49,7 +49,10 @@ def step_kind(optimizer: torch.optim.Optimizer) -> str:
 def clip_gradients(
     optimizer: torch.optim.Optimizer, most: float, scaler: torch.amp.GradScaler | None = None
 ) -> None:
-    """To a joint norm of `most`. They may still carry the loss scale, and nothing waits for it."""
+    """Clips the optimizer's gradients in place to a joint norm of `most`, without a sync.
+
+    They may still carry the `scaler`'s loss scale: the limit applies to the unscaled norm.
+    """
     weights = [p for group in optimizer.param_groups for p in group["params"] if p.grad is not None]
     norm = torch.nn.utils.get_total_norm([p.grad for p in weights], foreach=None)
     if scaler:
@@ -58,7 +61,7 @@ def clip_gradients(
 
 
 def zero_state(optimizer: torch.optim.Optimizer) -> None:
-    """Zeros are a fresh optimizer's state, and keep its memory allocated."""
+    """Zeroes the state in place, which makes the optimizer fresh and keeps its memory allocated."""
     for state in optimizer.state.values():
         for value in state.values():
             if isinstance(value, torch.Tensor):

@@ -24,11 +24,12 @@ from suite.trainers.lightning.weights import load_weights, weight_shapes
 
 
 def build_objective(spec: TrialSpec) -> BaseObjective:
+    """Builds the user's network, tries it on a few samples, and wraps it in its objective."""
     return _objective_of(spec, tried_net(spec))
 
 
 def untried_objective(spec: TrialSpec) -> BaseObjective:
-    """Without running the network, for one that has no weights."""
+    """Builds the objective without running the network, for one that has no weights."""
     return _objective_of(spec, Tried(construct(spec), torch.contiguous_format, None, []))
 
 
@@ -57,6 +58,8 @@ def _whole_state(net: torch.nn.Module) -> Iterator[tuple[str, Array]]:
 
 
 class OwnTrainer(LightningTrainer):
+    """The trainer for a user's network. It also reports where the run departs from the recipe."""
+
     build_objective = staticmethod(build_objective)
     module_class = OwnModule
     module: OwnModule
@@ -64,6 +67,7 @@ class OwnTrainer(LightningTrainer):
 
     @staticmethod
     def claim_device(spec: TrialSpec, threads: int) -> Found:
+        """Claims the device, and tries the user's network early so that its faults show at once."""
         found = claim_device(spec, threads)
         return found | own.check_early(spec, lambda: getattr(tried_net(spec).net, "outputs", 0))
 

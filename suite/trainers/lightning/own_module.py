@@ -27,7 +27,7 @@ def _is_number(leaf: Any) -> bool:
 
 
 class OwnModule(Module):
-    """For a plain network it is `Module` itself."""
+    """Runs a user's own optimizers and schedulers. For a plain network it acts as `Module`."""
 
     def __init__(self, spec: TrialSpec, objective: BaseObjective) -> None:
         super().__init__(spec, objective)
@@ -39,6 +39,7 @@ class OwnModule(Module):
         return [config.scheduler for config in self.trainer.lr_scheduler_configs]
 
     def configure_optimizers(self) -> Any:
+        """Returns the user's optimizers if their module defines any, and else the recipe's."""
         for steps in self._steps:
             steps.view.real = self.trainer
             if self._has_optimizers:
@@ -53,6 +54,7 @@ class OwnModule(Module):
         self._steps[0].own.lr_scheduler_step(scheduler, metric)
 
     def on_train_start(self) -> None:
+        """Also keeps the fresh state of the user's optimizers and schedulers, for `start_again`."""
         super().on_train_start()
         if not self._has_optimizers:
             return
@@ -91,7 +93,10 @@ class OwnModule(Module):
                         self.lr_scheduler_step(config.scheduler, None)
 
     def start_again(self) -> None:
-        """Zeros are not every optimizer's fresh state."""
+        """Returns the user's optimizers and schedulers to their state at the start of training.
+
+        Zeroing would not do, since zeros are not every optimizer's fresh state.
+        """
         if not self._has_optimizers:
             return
         self.go_on_from(self._fresh_progress)
@@ -102,12 +107,13 @@ class OwnModule(Module):
             optimizer.state.update({weight: deepcopy(slots) for weight, slots in state.items()})
 
     def progress(self) -> Array:
-        """The step, and the numbers in the schedulers' state. The rest of it never changes."""
+        """The step, then the numbers in the schedulers' state, which are all of it that changes."""
         leaves = tree_leaves([scheduler.state_dict() for scheduler in self._schedulers])
         step = sum(steps.view.global_step for steps in self._steps)
         return np.array([step, *filter(_is_number, leaves)], np.float64)
 
     def go_on_from(self, progress: Array) -> None:
+        """Restores the step and the schedulers' state from an array that `progress` returned."""
         numbers = iter(progress.tolist())
         step = int(next(numbers))
         for steps in self._steps:
@@ -124,10 +130,12 @@ class OwnModule(Module):
             scheduler.load_state_dict(tree_unflatten(list(map(restored, leaves)), tree))
 
     def optimizer_names(self) -> list[str] | None:
+        """The class names of the user's optimizers and schedulers; None if it uses the recipe's."""
         parts = (*self.trainer.optimizers, *self._schedulers)
         return [type(part).__name__ for part in parts] if self._has_optimizers else None
 
     def departures(self) -> Iterator[str]:
+        """Yields sentences on the hooks and recipe keys that went unused, and on other limits."""
         for steps in self._steps:
             if (
                 skipped := steps.hooks

@@ -31,6 +31,8 @@ class Scores(torch.nn.Module):
 
 
 class Tried(NamedTuple):
+    """A user's network, its memory layout, its trial outputs, and warnings about its code."""
+
     net: torch.nn.Module
     layout: torch.memory_format
     outputs: Array | None  # None where only its task can make inputs
@@ -38,11 +40,15 @@ class Tried(NamedTuple):
 
 
 def bare(net: torch.nn.Module) -> torch.nn.Module:
+    """The user's own network, without any `Scores` wrapper."""
     return net.net if isinstance(net, Scores) else net
 
 
 def tried_net(spec: TrialSpec) -> Tried:
-    """Channels-last where that is faster, unless its code cannot take it, as with `view`."""
+    """Builds the user's network, and runs it on trial inputs to check it and choose its layout.
+
+    It is channels-last where that is faster, unless its code cannot take that, as with `view`.
+    """
     net = construct(spec)
     is_preferred = spec.layout == "auto" and backend_class(spec).prefers_channels_last
     if spec.recipe.image_size and (is_preferred or spec.layout == "channels_last"):
@@ -58,6 +64,7 @@ def tried_net(spec: TrialSpec) -> Tried:
 
 
 def construct(spec: TrialSpec) -> torch.nn.Module:
+    """Builds the user's network from the seed, wrapped in `Scores` if its task needs logits."""
     torch.manual_seed(spec.seed)
     net: Any = own.construct(spec, torch.nn.Module)
     if lightning_base(net):

@@ -24,12 +24,15 @@ from suite.trainers.lightning.objectives.base import (
 
 
 def lightning_base(net: torch.nn.Module) -> type | None:
-    """By name, since Lightning is published as two packages."""
+    """The LightningModule class that `net` inherits from, or None.
+
+    It is found by name, since Lightning is published as two packages.
+    """
     return next((kind for kind in type(net).__mro__ if kind.__name__ == "LightningModule"), None)
 
 
 def widened(tensor: torch.Tensor) -> torch.Tensor:
-    """Our token ids have 32 bits, and most code expects 64."""
+    """Casts int32 to int64, since our token ids have 32 bits and most code expects 64."""
     return tensor.long() if tensor.dtype == torch.int32 else tensor
 
 
@@ -61,11 +64,14 @@ class _TrainerView:
 
 
 class OwnSteps(BaseObjective):
-    """The task's objective makes the batches and the predictions."""
+    """Trains by a user's `training_step` where the task's batches are (inputs, targets) pairs.
+
+    The task's objective makes the batches and the predictions, and otherwise the update too.
+    """
 
     def __init__(self, of_task: BaseObjective, module: Any) -> None:
         super().__init__(spec := of_task.spec, of_task.net, of_task.layout)
-        self.of_task, self._own = of_task, [module]  # in a list, or it would be a child twice
+        self.of_task, self._own = of_task, [module]  # a list, or PyTorch registers it twice
         self.hooks = _own_hooks(module)
         has_pairs = spec.model.task in own.SCORING_TASKS or "loss" in spec.model.options
         self.has_step = has_pairs and "training_step" in self.hooks
@@ -85,9 +91,11 @@ class OwnSteps(BaseObjective):
 
     @property
     def own(self) -> Any:
+        """The user's LightningModule."""
         return self._own[0]
 
     def move_to(self, step: int) -> None:
+        """Sets the step, epoch and batch index that the user's module sees to those of `step`."""
         per_epoch = self.spec.prepared.train_samples / self.spec.batch_size
         self.view.global_step, self.view.current_epoch = step, int(step / per_epoch)
         self._index = int(step % per_epoch) * self.spec.accumulate
@@ -132,7 +140,7 @@ class OwnSteps(BaseObjective):
         return super().rehearse(part)
 
     def trained_modules(self) -> list[torch.nn.Module]:
-        """Manual steps may take turns among its parts, as two modules would."""
+        """The task's modules, twice under manual optimization, whose steps may take turns."""
         return self.of_task.trained_modules() * (2 if self.is_manual else 1)
 
     def use_compiler(self, compiler: Compiler) -> None:

@@ -23,10 +23,15 @@ _LEAST_SHARDED_PARAMS = 1_000_000  # a smaller block is not worth a message of i
 
 
 def is_sharded(spec: TrialSpec) -> bool:
+    """Whether FSDP splits the weights, which takes `strategy=fsdp` and several ranks."""
     return spec.ranks > 1 and spec.strategy == "fsdp"
 
 
 def strategy_for(spec: TrialSpec, objective: BaseObjective, has_idle_weights: bool) -> Any:
+    """Builds Lightning's DDP or FSDP strategy, and refuses a trial that FSDP cannot train.
+
+    `has_idle_weights` says that some trainable weights get no gradient.
+    """
     takes_turns = len(objective.trained_modules()) > 1
     if not is_sharded(spec):
         return backend_class(spec).ddp_strategy(
@@ -46,7 +51,7 @@ def strategy_for(spec: TrialSpec, objective: BaseObjective, has_idle_weights: bo
 
 
 def shard(objective: BaseObjective, mesh: Any) -> None:
-    """Each large repeated block on its own, and what is left as one."""
+    """Applies FSDP in place: to each large repeated block alone, and to the rest as one."""
     from torch.distributed.fsdp import FSDPModule, fully_shard, register_fsdp_forward_method
 
     def shard_blocks(module: torch.nn.Module) -> None:
@@ -92,19 +97,20 @@ class Peers:
 
     @cached_property
     def _host_group(self) -> Any:
-        """Our own small messages stay off the device's queue."""
+        """A gloo group, which keeps our own small messages off the device's queue."""
         if not distributed.is_initialized():  # on TPUs, whose ranks exchange through XLA
             distributed.init_process_group("gloo", timeout=_TIMEOUT)
         return distributed.new_group(backend="gloo", timeout=_TIMEOUT)
 
     def gather(self, value: Any) -> list[Any]:
+        """Returns every rank's `value` in rank order, once all have called it."""
         group = self._host_group
         values: list[Any] = [None] * distributed.get_world_size()
         distributed.all_gather_object(values, value, group)
         return values
 
     def average_statistics(self) -> None:
-        """Every rank then evaluates the same network."""
+        """Averages batch norm's running statistics, so that all ranks evaluate the same network."""
         statistics = [b for name, b in self._net.named_buffers() if ".running_" in f".{name}"]
         by_rank = self.gather([buffer.cpu().numpy() for buffer in statistics])
         for buffer, *values in zip(statistics, *by_rank, strict=True):
@@ -115,6 +121,7 @@ class Peers:
         return "xla" if self._device.type == "xla" else str(distributed.get_backend())
 
     def exchange(self) -> Callable[[], object] | None:
+        """A function that queues an all-reduce the size of the fp32 gradients; None on TPUs."""
         if self._device.type == "xla":
             return None
         size = sum(p.numel() for p in self._net.parameters() if p.requires_grad)

@@ -19,6 +19,11 @@ _NOISE_BATCHES = 4  # images of random pixels differ little from each other
 def write(
     directory: str, data: dict[str, Any], settings: dict[str, Any], weights_file: str, threads: int
 ) -> None:
+    """Saves the held-out images' feature mean and covariance as `REFERENCE_FILE`.
+
+    It also saves their distance to training images (`floor`) and to random pixels (`chance`), and a
+    few of them for a grid (`shown`).
+    """
     torch.set_num_threads(threads)
     recipe = Recipe(**settings)
     size, most = recipe.image_size, recipe.options["distance_samples"]

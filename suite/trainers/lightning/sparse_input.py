@@ -35,5 +35,9 @@ class _Bags(torch.autograd.Function):
 
 
 def summed_rows(weight: Tensor, starts: Tensor, ids: Tensor, values: Tensor) -> Tensor:
+    """Sums each sample's rows `ids` of `weight`, times `values`, into (sample, width).
+
+    `starts` holds each sample's first place in the flat `ids` and `values`.
+    """
     sums: Tensor = _Bags.apply(weight, starts, ids, values)
     return sums

@@ -1,4 +1,4 @@
-"""All that PyTorch's next steps depend on in one process, as NumPy arrays. Of FSDP, its own shards."""
+"""Saves and restores one process's training state as NumPy arrays: with FSDP, its own shards."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -19,6 +19,10 @@ def state_of(
     scaler: torch.amp.GradScaler | None,
     device: torch.device,
 ) -> dict[str, Array]:
+    """Collects weights, optimizer and scaler state, and random generators as named arrays.
+
+    On a CPU, the arrays are views of live memory.
+    """
     arrays = {name: _on_host(tensor) for name, tensor in _weights(module).items()}
 
     def stored(leaf: Any) -> Any:
@@ -47,7 +51,10 @@ def restore(
     scaler: torch.amp.GradScaler | None,
     device: torch.device,
 ) -> None:
-    """Into the tensors that are there, which compiled code and DDP's buckets point at."""
+    """Loads what `state_of` returned.
+
+    Weights are overwritten in place, since compiled code and DDP's buckets point at them.
+    """
 
     def loaded(value: Any, weight: torch.Tensor | None = None) -> Any:
         """A slot of its weight's shape gets that one's layout and sharding, as fused kernels need."""
@@ -87,7 +94,7 @@ def restore(
 
 
 def _weights(module: torch.nn.Module) -> dict[str, torch.Tensor]:
-    """Unlike a state_dict, with a tied weight once, and with buffers that are not persistent."""
+    """The weights to save. Unlike a state_dict, it has a tied weight once, and every buffer."""
     named = (*module.named_parameters(), *module.named_buffers())
     fixed = set(map(id, getattr(module, "fixed_weights", list)()))
     return {_WEIGHTS + name: tensor for name, tensor in named if id(tensor) not in fixed}

@@ -76,14 +76,14 @@ class _Tracer(TorchDispatchMode):
             counts["matmul_flops"] += flops
 
     def work(self) -> Work:
-        """What outlives the pass is a gradient, and no activation."""
+        """The pass's counts. What outlives it is a gradient, so is left out of the activations."""
         kept = set(self._live.values())
         changes = (change for place, change in enumerate(self._changes) if place not in kept)
         return Work(**self._counts, activation_bytes=max(accumulate(changes, initial=0)))
 
 
 class _FusedAttention(TorchFunctionMode):
-    """Accelerators fuse attention with its dropout. The CPU's kernel fuses it only without."""
+    """Turns attention's dropout off, so that the CPU fuses it as an accelerator would."""
 
     def __torch_function__(
         self, function: Any, _types: Any, args: Any = (), kwargs: Any = None
@@ -102,14 +102,14 @@ def _dense(tree: Any) -> list[torch.Tensor]:
 
 
 def _bytes(tensor: torch.Tensor) -> int:
-    """A broadcast tensor is read once, and a quantised one as it is stored."""
+    """The bytes to read a tensor: a broadcast one is read once, a quantised one as stored."""
     if is_traceable_wrapper_subclass(tensor):
         return sum(_bytes(getattr(tensor, name)) for name in tensor.__tensor_flatten__()[0])
     return int(min(tensor.numel() * tensor.element_size(), tensor.untyped_storage().nbytes()))
 
 
 def weight_bytes(net: torch.nn.Module) -> int:
-    """Of its parameters and buffers, without those of lazy layers that have not yet run."""
+    """The size of a network's parameters and buffers, but for lazy layers that have not run."""
     tensors = (*net.parameters(), *net.buffers())
     return sum(_bytes(tensor) for tensor in tensors if not torch.nn.parameter.is_lazy(tensor))
 
@@ -188,7 +188,7 @@ def _one_pass(net: torch.nn.Module, run: Pass, copies: int, on_cpu: bool) -> Wor
 def _at_full_depth(
     net: torch.nn.Module, stack: torch.nn.ModuleList | None, run: Pass, copies: int, on_cpu: bool
 ) -> Work:
-    """Each further block of a stack adds the same work as its third."""
+    """Extrapolates a pass from stacks of two and three blocks, since each adds the same work."""
     if stack is None:
         return _one_pass(net, run, copies, on_cpu)
     blocks = list(stack)
@@ -207,7 +207,10 @@ def _at_full_depth(
 def trace(
     net: torch.nn.Module, run: Pass, samples: int, *, copies: int = 1, on_cpu: bool = False
 ) -> Footprint:
-    """From a pass over `copies` times the `samples`, and one over twice as many."""
+    """Measures a network's size, and splits the work of `run` into fixed and per-sample parts.
+
+    It compares a pass over `copies` times the `samples` with one over twice as many.
+    """
     stack = _repeated_blocks(net)
     small, large = (_at_full_depth(net, stack, run, n, on_cpu) for n in (copies, 2 * copies))
     weights = list(net.parameters())

@@ -37,7 +37,7 @@ from suite.trainers.tuning import check_tuning, choosing_kernels
 
 
 class _Sized:
-    """Without a length Lightning reads one step ahead, which would put the recorder out of step."""
+    """Gives the steps a length. Without one, Lightning would read a step ahead of the recorder."""
 
     def __init__(self, steps: Iterable[Step]) -> None:
         self._steps = iter(steps)
@@ -54,6 +54,7 @@ def _on_host(tensor: torch.Tensor) -> Any:
 
 
 def build_net(spec: TrialSpec) -> torch.nn.Module:
+    """Builds the spec's network in training mode, with the recipe's batch-norm settings."""
     build = load(spec.model.net)
     # A language model's weights take their types from the whole trial.
     net: torch.nn.Module = (
@@ -74,6 +75,7 @@ def _layout_name(spec: TrialSpec) -> str:
 
 
 def build_objective(spec: TrialSpec) -> BaseObjective:
+    """Builds the network in the trial's memory layout, and wraps it in its task's objective."""
     is_last = _layout_name(spec) == "channels_last"
     layout = torch.channels_last if is_last else torch.contiguous_format
     # FSDP cuts contiguous weights only; channels-last images still choose the kernels.
@@ -83,6 +85,8 @@ def build_objective(spec: TrialSpec) -> BaseObjective:
 
 
 class LightningTrainer:
+    """The `Trainer` for PyTorch: it joins a trial's objective, tasks and device to Lightning."""
+
     claim_device = staticmethod(claim_device)
     # The trainer of users' own networks replaces these.
     build_objective = staticmethod(build_objective)
@@ -140,7 +144,10 @@ class LightningTrainer:
         )
 
     def _has_idle_weights(self) -> bool:
-        """DDP would wait for their gradients, and searching for them each step has a cost."""
+        """Whether a trial pass leaves any trainable weight without a gradient.
+
+        DDP would wait for those gradients, and searching for them at each step has a cost.
+        """
         self._objective.to(self._device)
         self._objective.rehearse(self.task.typical_part()[0]())
         has_idle = any(p.requires_grad and p.grad is None for p in self.net.parameters())
@@ -233,7 +240,7 @@ class LightningTrainer:
         }
 
     def _count_flops(self, phase: int) -> tuple[Counter[str], int]:
-        """By the type that the training step's autocast gives them."""
+        """A typical part's FLOPs, by the type that autocast gives them, and its sample count."""
         pending, samples = self._tasks[phase].typical_part()
         part = pending()
         with self._trainer.precision_plugin.train_step_context(), FlopsByType() as counter:
@@ -248,6 +255,7 @@ class LightningTrainer:
         return partial(torch.mm, matrix, matrix, out=torch.empty_like(matrix))
 
     def device_memory_gb(self) -> float | None:
+        """Peak memory on an accelerator, less any data set kept there; None on a CPU."""
         if (peak_bytes := self._backend.peak_memory_bytes()) is None:
             return None
         # Resident data is a convenience of large cards, not a need of the workload. It is uploaded

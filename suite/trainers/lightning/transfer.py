@@ -21,7 +21,7 @@ class Transfer:
         self.stream = torch.cuda.Stream(self.device)
 
     def bind_thread(self) -> None:
-        """Call it before a thread's first CUDA call.
+        """Moves the calling thread to this card. Call it before the thread's first CUDA call.
 
         A new thread starts on GPU 0, and opens a context of about 0.5 GB there when it uses that
         card or returns to it. So the thread moves to its own card for good.

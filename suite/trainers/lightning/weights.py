@@ -8,13 +8,13 @@ from suite.data.splits import Array
 
 
 def _named_weights(net: torch.nn.Module) -> dict[str, torch.Tensor]:
-    """Under the names that all frameworks share, which are a state_dict's unless the net has others."""
+    """The weights by the names that all frameworks share: `shared_weights`, or a state_dict's."""
     named: dict[str, torch.Tensor] = getattr(net, "shared_weights", net.state_dict)()
     return named
 
 
 def weight_shapes(net: torch.nn.Module) -> dict[str, tuple[int, ...]]:
-    """A tied weight appears once, under its first name."""
+    """The shape of each floating-point weight. A tied one appears once, under its first name."""
     first_named = {name for name, _ in (*net.named_parameters(), *net.named_buffers())}
     return {
         name: tuple(weight.shape)
@@ -24,6 +24,7 @@ def weight_shapes(net: torch.nn.Module) -> dict[str, tuple[int, ...]]:
 
 
 def load_weights(net: torch.nn.Module, weights: Iterable[tuple[str, Array]]) -> None:
+    """Copies (name, array) pairs into the network's weights of those names, in place."""
     held = _named_weights(net)
     for name, weight in weights:
         copy_into(held[name], weight)
@@ -31,7 +32,7 @@ def load_weights(net: torch.nn.Module, weights: Iterable[tuple[str, Array]]) -> 
 
 @torch.no_grad()
 def copy_into(held: torch.Tensor, weight: Array) -> None:
-    """Of a sharded weight, only this rank's share is copied."""
+    """Overwrites a weight with an array. Of a sharded weight, only this rank's share is copied."""
     values = torch.from_numpy(weight)
     if hasattr(held, "device_mesh"):
         from torch.distributed.tensor import distribute_tensor
@@ -41,6 +42,7 @@ def copy_into(held: torch.Tensor, weight: Array) -> None:
 
 
 def export_weights(net: torch.nn.Module) -> dict[str, Array]:
+    """Copies the weights in `weight_shapes` to NumPy, whole and in at least float32."""
     held = _named_weights(net)
     return {name: _on_host(held[name].detach()) for name in weight_shapes(net)}
 

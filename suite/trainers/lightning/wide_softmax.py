@@ -15,7 +15,10 @@ _SMALLEST_EXPONENT = -50  # smaller probabilities would lead to slow, denormal f
 def cross_entropy(
     hidden: Tensor, weight: Tensor, bias: Tensor, rows: Tensor, ids: Tensor, shares: Tensor
 ) -> Tensor:
-    """The mean over the samples. One without labels adds nothing."""
+    """The mean loss in nats, for (sample, width) `hidden` and (label, width) `weight`.
+
+    A sample without labels adds nothing to the sum.
+    """
     logits = torch.nn.functional.linear(hidden, weight, bias).float()
     return (shares * (logits.logsumexp(1)[rows] - logits[rows, ids])).sum() / len(hidden)
 
@@ -81,6 +84,6 @@ class _Blocked(torch.autograd.Function):
 
 
 def blocked_cross_entropy(*arguments: Tensor) -> Tensor:
-    """`cross_entropy` for a CPU."""
+    """Computes `cross_entropy` on a CPU, in blocks of labels that fit its cache."""
     loss: Tensor = _Blocked.apply(*arguments)
     return loss

@@ -16,6 +16,8 @@ _CPU_CAPABILITIES = {"sse41": "DEFAULT", "avx2": "AVX2", "avx512": "AVX512", "am
 
 
 class Backend:
+    """The CPU's backend, and the base class that other devices' backends override."""
+
     fuses_optimizer = True
     prefers_channels_last = True
     ddp_strategy: type[pl.strategies.DDPStrategy] = pl.strategies.DDPStrategy
@@ -35,14 +37,18 @@ class Backend:
         self.device = self.find_device()
 
     def find_device(self) -> torch.device:
+        """Returns the device that this process trains on."""
         return torch.device("cpu")
 
     def trainer_arguments(self) -> dict[str, Any]:
-        """For Lightning's Trainer. Without a `strategy`, several ranks get DDP or FSDP."""
+        """Arguments for Lightning's Trainer. Without `strategy`, several ranks get DDP or FSDP."""
         return {"accelerator": self.device.type, "devices": self.spec.devices}
 
     def precision_plugins(self, scaler: torch.amp.GradScaler | None) -> list[Any]:
-        """A plugin, since the Trainer's own argument turns fp16 into bf16 on a CPU."""
+        """Lightning's plugin for mixed precision, or none if the trial's is not mixed.
+
+        The Trainer's own `precision` argument would turn fp16 into bf16 on a CPU.
+        """
         facts = PRECISION_FACTS[self.spec.precision]
         if not facts.is_mixed:
             return []
@@ -50,11 +56,11 @@ class Backend:
         return [pl.plugins.MixedPrecision(mode, self.device.type, scaler)]
 
     def compile(self, function: Callable[..., Any]) -> Callable[..., Any]:
-        """The function as this device's compiler runs it."""
+        """Wraps the function in this device's compiler."""
         return compile_each_shape(function, options=self.compiler_options())
 
     def compiler_options(self) -> dict[str, Any]:
-        """Left to itself, Inductor would turn a requested layout into channels-last."""
+        """Inductor's options. They keep it from changing channels-first to channels-last."""
         is_auto = self.spec.layout == "auto"
         is_last = self.prefers_channels_last if is_auto else self.spec.layout == "channels_last"
         return {"layout_optimization": is_last}
@@ -64,32 +70,37 @@ class Backend:
         return {}
 
     def begin_step(self) -> None:
-        """Before each update."""
+        """Called before each update."""
 
     def end_step(self) -> None:
-        """After each update and each evaluation batch, for devices that build graphs lazily."""
+        """Called after each update and evaluation batch, for devices that build graphs lazily."""
 
     def sync(self) -> None:
+        """Waits until the device has finished all queued work."""
         pass
 
     def busy(self) -> bool:
+        """Whether the device still has queued work; False if it cannot tell."""
         return False
 
     def peak_memory_bytes(self) -> int | None:
+        """The device's peak memory since `reset_peak_memory`; None on a CPU."""
         return None
 
     def reset_peak_memory(self) -> None:
+        """Starts measuring peak memory afresh, on devices that allow it."""
         pass
 
 
 def compile_each_shape(function: Callable[..., Any], **settings: Any) -> Callable[..., Any]:
-    """Each of a task's few shapes gets a graph of its own."""
+    """Calls `torch.compile` so that each of a task's few shapes gets a static graph."""
     torch._dynamo.config.recompile_limit = 64
     compiled: Callable[..., Any] = torch.compile(function, dynamic=False, **settings)
     return compiled
 
 
 def require_data_parallel(spec: TrialSpec) -> None:
+    """Raises `Unsupported` if the trial has several ranks and a strategy other than DDP."""
     if spec.ranks > 1 and spec.strategy != "ddp":
         raise Unsupported(
             f"strategy={spec.strategy} is not offered on {spec.found_device.name}. Type strategy=ddp."

@@ -1,4 +1,4 @@
-"""NVIDIA's GPUs."""
+"""The backend for NVIDIA's GPUs, with checks that PyTorch's build can drive them."""
 
 from collections.abc import Callable
 from typing import Any
@@ -21,6 +21,8 @@ _CURRENT_INSTALL = "pip install --upgrade --force-reinstall torch torchvision"
 
 
 class CudaBackend(Backend):
+    """Trains on the GPU of this process's local rank, with CUDA graphs if they are asked for."""
+
     @classmethod
     def claim(cls, spec: TrialSpec) -> Found:
         name = _check_cuda(spec.found_device.name)
@@ -33,9 +35,10 @@ class CudaBackend(Backend):
         return device
 
     def compile(self, function: Callable[..., Any]) -> Callable[..., Any]:
-        """With `tuning.cuda_graphs`, a training pass is recorded once and then replayed.
+        """Compiles the function. With `tuning.cuda_graphs`, training passes are also replayed.
 
-        Evaluation is not: it keeps each batch's outputs, which the next replay would overwrite.
+        Evaluation is not replayed: it keeps each batch's outputs, which the next replay would
+        overwrite.
         """
         plain = super().compile(function)
         if not self.spec.tuning.cuda_graphs:
@@ -52,7 +55,10 @@ class CudaBackend(Backend):
             torch.compiler.cudagraph_mark_step_begin()
 
     def observe(self) -> Found:
-        """Inductor only logs that it left a graph unrecorded, so we count those that it holds."""
+        """With `tuning.cuda_graphs`, counts the recorded graphs, and refuses if there are none.
+
+        Inductor only logs that it left a graph unrecorded, so we count those that it holds.
+        """
         if not self.spec.tuning.cuda_graphs:
             return {}
         from torch._inductor.cudagraph_trees import get_manager
@@ -102,7 +108,10 @@ def _check_cuda(expected_name: str) -> str:
 
 
 def supports(built_for: list[str], capability: tuple[int, int]) -> bool:
-    """A binary runs on later cards of its own major version; PTX on every later card."""
+    """Whether a build for architectures such as `sm_80` runs on a card of that capability.
+
+    A binary runs on later cards of its own major version. PTX runs on every later card.
+    """
     for architecture in built_for:
         kind, _, digits = architecture.partition("_")
         built = divmod(int(digits.rstrip("af")), 10)

@@ -45,7 +45,7 @@ def _mark_step() -> None:
 
 
 class HpuAccelerator(pl.accelerators.Accelerator):
-    """A process holds one card, which the bridge acquires on first use."""
+    """Lightning's accelerator for Gaudi. The bridge acquires a process's one card on first use."""
 
     def setup_device(self, device: torch.device) -> None:
         pass
@@ -91,6 +91,8 @@ class _DataParallel(pl.strategies.DDPStrategy):
 
 
 class HpuBackend(Backend):
+    """Trains on a Gaudi card in fp32 or bf16, in the bridge's graph mode or lazy mode."""
+
     fuses_optimizer = False
     prefers_channels_last = False  # the graph compiler chooses the layouts
     ddp_strategy = _DataParallel

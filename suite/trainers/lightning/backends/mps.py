@@ -13,6 +13,8 @@ from suite.trainers.lightning.backends.base import Backend
 
 
 class MpsBackend(Backend):
+    """Trains on an Apple GPU, and estimates its peak memory by sampling at each sync."""
+
     prefers_channels_last = False
     _peak_bytes = 0
 

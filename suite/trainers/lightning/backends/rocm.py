@@ -16,7 +16,10 @@ _INSTALL = (
 
 
 class RocmBackend(CudaBackend):
-    # The supervisor sets it by the card and the network. Without it, MIOpen would transpose.
+    """The CUDA backend, with ROCm's checks of the build and its choice of memory layout."""
+
+    # The supervisor sets this variable by the card and the network. Without it, MIOpen would
+    # transpose channels-last tensors.
     prefers_channels_last = os.environ.get("PYTORCH_MIOPEN_SUGGEST_NHWC") == "1"
 
     @classmethod

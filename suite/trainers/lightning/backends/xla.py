@@ -35,7 +35,10 @@ _NEGLIGIBLE_LR = 1e-30
 
 
 class _Precision(pl.plugins.XLAPrecision):
-    """Lightning's own offers bf16 only for the weights too, which is another recipe."""
+    """Autocasts to bf16 over fp32 weights, and averages the ranks' gradients.
+
+    Lightning's own plugin offers bf16 only for the weights too, which is another recipe.
+    """
 
     def __init__(self, spec: TrialSpec) -> None:
         super().__init__("32-true")
@@ -56,7 +59,7 @@ class _Precision(pl.plugins.XLAPrecision):
         return super().post_backward(tensor, module)
 
     def optimizer_step(self, optimizer: Any, model: Any, closure: Any, **options: Any) -> Any:  # type: ignore[override]
-        """Without Lightning's break in the graph, so that a whole step is one."""
+        """Steps without Lightning's break in the graph, so that a whole step is one graph."""
         if not self._clips:
             xm.reduce_gradients(optimizer)
         for group in optimizer.param_groups:
@@ -65,6 +68,8 @@ class _Precision(pl.plugins.XLAPrecision):
 
 
 class XlaBackend(Backend):
+    """Trains on one TPU chip per process. XLA compiles and runs each step when it ends."""
+
     fuses_optimizer = False
     prefers_channels_last = False  # XLA chooses the layouts
 
@@ -118,4 +123,5 @@ class XlaBackend(Backend):
         xm.wait_device_ops()
 
     def peak_memory_bytes(self) -> int | None:
+        """The chip's peak memory, compilation included, since it is never reset."""
         return int(xm.get_memory_info(self.device)["peak_bytes_used"])

@@ -17,7 +17,7 @@ _VARLEN_TAKES_GROUPS = "enable_gqa" in signature(varlen_attn).parameters
 
 
 class Boundaries(NamedTuple):
-    """Where the examples end, in the one form that a route needs. None of them: whole rows."""
+    """Where the examples end, in the one form that a route needs. All None means whole rows."""
 
     lengths: tuple[int, ...] | None = None
     starts: Tensor | None = None
@@ -26,7 +26,7 @@ class Boundaries(NamedTuple):
 
 
 def boundaries_for(route: str, part: Part, is_tuned_for_cpu: bool) -> Boundaries:
-    """The routes are `whole_rows`, `each_example`, `varlen` and `masked`."""
+    """A part's `Boundaries` for the route `whole_rows`, `each_example`, `varlen` or `masked`."""
     if route == "each_example":
         return Boundaries(part.lengths, unfused_up_to=_LONGEST_UNFUSED * is_tuned_for_cpu)
     if route == "varlen":
@@ -38,7 +38,10 @@ def boundaries_for(route: str, part: Part, is_tuned_for_cpu: bool) -> Boundaries
 
 
 def attend(query: Tensor, key: Tensor, value: Tensor, ends: Boundaries, **options: Any) -> Tensor:
-    """From (row, head, token, width) to (row, token, head, width). Keys may have fewer heads."""
+    """Causal attention within each example. Keys and values may have fewer heads than queries.
+
+    The inputs are (row, head, token, width), and the output is (row, token, head, width).
+    """
     if torch.is_autocast_enabled(query.device.type):  # rotating the queries may have widened them
         dtype = torch.get_autocast_dtype(query.device.type)
         query, key, value = query.to(dtype), key.to(dtype), value.to(dtype)
@@ -74,7 +77,7 @@ def _attend_rows(
 
 
 def _attend_unfused(query: Tensor, key: Tensor, value: Tensor, scale: float | None) -> Tensor:
-    """On short examples, the CPU's fused kernel is several times slower than two plain products."""
+    """Attends by two plain products, which on short examples far outrun the CPU's fused kernel."""
     rows, heads, length, width = query.shape
     queries = query.reshape(rows * key.shape[1], -1, width) * (scale or width**-0.5)
     scores = torch.bmm(queries, key.flatten(0, 1).mT).view(rows, heads, length, length)

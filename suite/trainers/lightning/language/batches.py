@@ -37,6 +37,7 @@ class PartLoader(ArrayLoader):
         self._most_in_a_row = most_in_a_row
 
     def __call__(self, arrays: Arrays) -> Callable[[], Part | list[Part]]:  # type: ignore[override]
+        """Stages (row, token) or (part, row, token) arrays, and returns what queues the copies."""
         if arrays["inputs"].ndim == 2:
             return self._staged(arrays)
         numbers = range(len(arrays["inputs"]))

@@ -42,14 +42,14 @@ class Nf4Weight(torch.nn.Module):
 
 
 def stored_parts(weight: Tensor | Nf4Weight) -> tuple[Tensor, ...]:
-    """The tensors that `widened` takes."""
+    """The tensors in which a weight is stored, in the order that `widened` takes them."""
     if isinstance(weight, Tensor):
         return (weight,)
     return tuple(weight._parameters.values())  # type: ignore[arg-type]
 
 
 def widened(parts: Sequence[Tensor], dtype: torch.dtype) -> Tensor:
-    """A weight in the type that it is computed with."""
+    """Rebuilds a weight in `dtype` from its `stored_parts`, dequantising it if it is in NF4."""
     if len(parts) == 1:
         return parts[0].to(dtype)
     codes, scales, factors, mean_scale, values_by_byte = parts

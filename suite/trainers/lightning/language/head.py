@@ -12,7 +12,10 @@ ChunkLoss = Callable[[Tensor, Tensor, Tensor, bool], tuple[Tensor, Tensor | None
 def chunk_loss(
     logits: Tensor, targets: Tensor, counted: Tensor, needs_slopes: bool
 ) -> tuple[Tensor, Tensor | None]:
-    """The summed loss of the counted tokens, and each token's gradient by its logits."""
+    """The counted tokens' summed loss in nats, from `logits` shaped (token, vocabulary).
+
+    With `needs_slopes`, it also returns each token's gradient by its logits, counted or not.
+    """
     log_shares = logits.log_softmax(1, dtype=torch.float32)
     loss = -(log_shares.gather(1, targets[:, None])[:, 0] * counted).sum()
     if not needs_slopes:
@@ -70,7 +73,11 @@ def summed_loss(
     chunk: int,
     loss_of: ChunkLoss = chunk_loss,
 ) -> Tensor:
-    """In nats, over the tokens whose `counted` is 1. It holds the logits of `chunk` tokens at once."""
+    """Sums the cross-entropy in nats over the tokens whose `counted` is 1.
+
+    `hidden` is (token, width) and `weight` is (vocabulary, width). Only the logits of `chunk`
+    tokens exist at once.
+    """
     is_training = torch.is_grad_enabled()
     loss: Tensor = _SummedLoss.apply(hidden, weight, targets, counted, chunk, loss_of, is_training)
     return loss

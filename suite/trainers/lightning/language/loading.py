@@ -24,7 +24,11 @@ PACKABLE = (
 
 
 def config_of(spec: TrialSpec) -> Any:
-    """From the repository's config.json where the trial has read it, or else from the model's file."""
+    """The model's transformers config. It refuses one that needs untrusted remote code.
+
+    It comes from the repository's config.json if the trial has read that, or else from the model's
+    file.
+    """
     values, details = spec.net_arguments, spec.prepared.details
     trusts_code = spec.model.options["trust_remote_code"]
     if values["model_type"] not in transformers.CONFIG_MAPPING and not trusts_code:
@@ -51,7 +55,7 @@ def config_of(spec: TrialSpec) -> Any:
 
 
 def _names_a_kernel(values: Any, is_choice: bool = False) -> bool:
-    """As in "attn_implementation": "ORG/NAME", at any depth."""
+    """Whether a config names a hub kernel at any depth, as "attn_implementation": "ORG/NAME"."""
     if not isinstance(values, dict):
         return is_choice and "/" in str(values)
     return any(_names_a_kernel(v, is_choice or "implementation" in k) for k, v in values.items())
@@ -72,7 +76,7 @@ def is_packable(config: Any, spec: TrialSpec) -> bool:
 
 
 def storage_dtype(config: Any, spec: TrialSpec) -> torch.dtype:
-    """Of the model's own weights. Those that train need fp32, and frozen ones are not widened."""
+    """The type to store the base weights in: fp32 if they train, and maybe 16 bits if frozen."""
     if not METHODS[str(spec.model.method)].has_adapters:
         return torch.float32
     if (facts := PRECISION_FACTS[spec.precision]).is_mixed:
@@ -84,7 +88,10 @@ def storage_dtype(config: Any, spec: TrialSpec) -> torch.dtype:
 
 
 def build_model(config: Any, spec: TrialSpec) -> Any:
-    """A packable model without pretrained weights is left unfilled, so building it costs nothing."""
+    """Builds transformers' model, with its pretrained weights if the trial has prepared any.
+
+    A packable model without them is left unfilled, so building it costs nothing.
+    """
     transformers.logging.disable_progress_bar()
     settings = {
         "dtype": storage_dtype(config, spec),
@@ -114,7 +121,7 @@ def build_model(config: Any, spec: TrialSpec) -> Any:
 
 
 def _pretrained(folder: str, config: Any, settings: dict[str, Any]) -> Any:
-    """transformers maps the files into memory, and copies only a tensor that it must convert."""
+    """Loads all weights or refuses. Files are memory-mapped; only converted tensors are copied."""
     try:
         model, report = AutoModelForCausalLM.from_pretrained(
             folder, config=config, local_files_only=True, output_loading_info=True, **settings

@@ -13,7 +13,7 @@ from suite.core.spec import Recipe
 def _backbone(
     recipe: Recipe, classes: int, layers: int, width: int, heads: int, embedding_width: int = 0
 ) -> Any:
-    """An `embedding_width` makes it ALBERT. Neither task uses the pooler."""
+    """Builds BERT, or ALBERT if given an `embedding_width`. Neither task needs the pooler."""
     settings: dict[str, Any] = {
         "vocab_size": classes,
         "num_hidden_layers": layers,
@@ -33,6 +33,8 @@ def _backbone(
 
 
 class SpanFinder(nn.Module):
+    """An encoder with a linear head that scores each token as an answer's start and end."""
+
     def __init__(self, backbone: Any) -> None:
         super().__init__()
         self.backbone, self.span = backbone, nn.Linear(backbone.config.hidden_size, 2)
@@ -40,7 +42,7 @@ class SpanFinder(nn.Module):
     def forward(
         self, token_ids: torch.Tensor, segment_ids: torch.Tensor, is_real: torch.Tensor
     ) -> torch.Tensor:
-        """(sample, position, start or end)."""
+        """Maps (sample, position) inputs to logits shaped (sample, position, start or end)."""
         # Given a flat mask, transformers would wait for the device to see whether it is all true.
         encoded = self.backbone(
             token_ids, attention_mask=is_real[:, None, None], token_type_ids=segment_ids
@@ -50,7 +52,10 @@ class SpanFinder(nn.Module):
 
 
 class TokenGuesser(nn.Module):
-    """transformers' own head scores every position against the whole vocabulary."""
+    """An encoder with a masked-token head that scores only the given positions.
+
+    transformers' own head scores every position against the whole vocabulary.
+    """
 
     def __init__(self, backbone: Any) -> None:
         super().__init__()
@@ -61,7 +66,7 @@ class TokenGuesser(nn.Module):
         self.output_bias = nn.Parameter(torch.zeros(classes))
 
     def forward(self, token_ids: torch.Tensor, positions: torch.Tensor) -> torch.Tensor:
-        """(sample, one of `positions`, token)."""
+        """Returns logits shaped (sample, one of `positions`, vocabulary)."""
         hidden = self.backbone(token_ids).last_hidden_state
         hidden = hidden.gather(1, positions[..., None].expand(-1, -1, hidden.shape[-1]))
         hidden = self.norm(functional.gelu(self.transform(hidden), approximate="tanh"))
@@ -71,8 +76,10 @@ class TokenGuesser(nn.Module):
 
 
 def span_finder(recipe: Recipe, classes: int, **architecture: int) -> nn.Module:
+    """Builds BERT or ALBERT for question answering. `classes` is the vocabulary's size."""
     return SpanFinder(_backbone(recipe, classes, **architecture))
 
 
 def token_guesser(recipe: Recipe, classes: int, **architecture: int) -> nn.Module:
+    """Builds BERT or ALBERT for masked tokens. `classes` is the vocabulary's size."""
     return TokenGuesser(_backbone(recipe, classes, **architecture))

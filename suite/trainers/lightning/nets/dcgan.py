@@ -7,6 +7,8 @@ from suite.core.spec import Recipe
 
 
 class Dcgan(nn.Module):
+    """A `generator` and a `discriminator` in one module. The input's shape picks which runs."""
+
     def __init__(self, widths: list[int], latent_size: int) -> None:
         """`widths` runs from the largest feature map to the 4 px one."""
         super().__init__()
@@ -33,7 +35,7 @@ class Dcgan(nn.Module):
         self.discriminator.append(nn.Conv2d(channels, 1, 4, bias=False))
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        """Images from rows of latents, or from images the logits of their being real."""
+        """Maps (sample, latent) to images, or images to (sample, 1, 1, 1) logits of being real."""
         is_latent = inputs.ndim == 2
         output: torch.Tensor = (
             self.generator(inputs[:, :, None, None]) if is_latent else self.discriminator(inputs)
@@ -42,5 +44,6 @@ class Dcgan(nn.Module):
 
 
 def dcgan(recipe: Recipe, classes: int, width: int, latent_size: int) -> nn.Module:
+    """Builds a DCGAN for the recipe's image size, with `width` channels in its largest map."""
     stages = (recipe.image_size // 8).bit_length()
     return Dcgan([width << stage for stage in range(stages)], latent_size)

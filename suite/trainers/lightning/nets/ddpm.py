@@ -14,6 +14,7 @@ def ddpm(
     depth: int,
     groups: int,
 ) -> torch.nn.Module:
+    """Builds the noise predictor: a level for each of `widths`, with `depth` blocks going down."""
     kinds = ["Attn" if level in attention_levels else "" for level in range(len(widths))]
     net: torch.nn.Module = UNet2DModel(
         sample_size=recipe.image_size,

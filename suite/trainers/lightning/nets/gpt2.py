@@ -7,8 +7,11 @@ from suite.core.spec import Recipe
 
 
 class Gpt2(torch.nn.Module):
-    """Runs the blocks without a mask, which selects the causal flash kernel. The library's own
-    forward pass waits for the device to rule out packed sequences, or builds a mask if compiled."""
+    """GPT-2 whose blocks run without a mask, which selects the causal flash kernel.
+
+    The library's own forward pass waits for the device to rule out packed sequences, or builds a
+    mask if compiled.
+    """
 
     def __init__(
         self, recipe: Recipe, classes: int, layers: int, width: int, heads: int, positions: int
@@ -32,6 +35,7 @@ class Gpt2(torch.nn.Module):
         self.transformer, self.lm_head = whole.transformer, whole.lm_head
 
     def forward(self, ids: torch.Tensor) -> torch.Tensor:
+        """Maps (sample, token) ids to next-token logits shaped (sample, token, vocabulary)."""
         body = self.transformer
         hidden = body.drop(body.wte(ids) + body.wpe.weight[: ids.shape[1]])
         for block in body.h:

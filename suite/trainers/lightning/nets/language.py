@@ -29,7 +29,7 @@ _MOST_FILLING_THREADS = 8
 
 
 class LanguageModel(torch.nn.Module):
-    """`model` is the PeftModel or the PreTrainedModel. Calling this gives a part's summed loss."""
+    """Wraps `model`, a PeftModel or PreTrainedModel, so that a call gives a part's summed loss."""
 
     builds_from_spec = True
 
@@ -58,11 +58,11 @@ class LanguageModel(torch.nn.Module):
         return self.model.get_base_model() if self.method.has_adapters else self.model
 
     def blocks(self) -> list[torch.nn.Module]:
-        """The repeated layers."""
+        """The model's repeated layers, such as its decoder layers."""
         return [each for each in self.modules() if isinstance(each, GradientCheckpointingLayer)]
 
     def shared_weights(self) -> dict[str, Tensor]:
-        """Under transformers' names, with adapters as in `q_proj.lora_A.weight`."""
+        """The weights under transformers' names, with adapters as in `q_proj.lora_A.weight`."""
         return {_PEFT_NAMES.sub("", name): w for name, w in self.model.named_parameters()}
 
     def block_matrices(self) -> dict[str, Tensor]:
@@ -80,7 +80,7 @@ class LanguageModel(torch.nn.Module):
         ]
 
     def _freeze(self) -> None:
-        """Under fp32, only the blocks' matrices stay in the checkpoint's narrower type."""
+        """Swaps in `FrozenLinear` layers. In fp32, only the blocks' matrices stay narrow."""
         output_layer = self.model.get_output_embeddings()
         for layer in self.model.modules():
             if type(layer) is torch.nn.Linear and layer is not output_layer:
@@ -99,7 +99,10 @@ class LanguageModel(torch.nn.Module):
                     weight.data = weight.data.float()
 
     def recompute(self, is_on: bool, *, experts: bool = True) -> None:
-        """Switches activation checkpointing, and that which 4-bit experts always have."""
+        """Switches activation checkpointing on or off.
+
+        While it is off, 4-bit experts still recompute their own pass, unless `experts` is false.
+        """
         model = self.causal_lm
         if is_on and not model.supports_gradient_checkpointing:
             raise Unsupported(f"{self._spec.model.name} has no activation checkpointing.")
@@ -143,7 +146,7 @@ class LanguageModel(torch.nn.Module):
         self._is_base_ready = True
 
     def forward(self, part: Part) -> Tensor:
-        """In nats, over the tokens that have a weight."""
+        """Sums the cross-entropy in nats over the part's tokens that have a weight."""
         if self.route == "padded":
             return self._padded_loss(part)
         model = self.causal_lm
@@ -182,7 +185,10 @@ class LanguageModel(torch.nn.Module):
 
 
 def _linear_layers(model: Any) -> list[str]:
-    """Their last names. peft's own "all-linear" would add a whole matrix to each expert, each step."""
+    """The last names of the layers to adapt.
+
+    peft's own "all-linear" would add a whole matrix to each expert at each step.
+    """
     return sorted(
         {
             name
@@ -197,7 +203,7 @@ def _linear_layers(model: Any) -> list[str]:
 
 
 def _with_adapters(model: Any, spec: TrialSpec) -> Any:
-    """On every linear layer but the output layer. Experts and their routers stay frozen."""
+    """Adds LoRA to every linear layer but the output one. Experts and routers stay frozen."""
     from peft import LoraConfig, get_peft_model
 
     rank = spec.recipe.options["lora_rank"]

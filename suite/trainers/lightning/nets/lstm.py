@@ -9,6 +9,8 @@ from suite.core.spec import Recipe
 
 
 class LstmLanguageModel(nn.Module):
+    """An embedding, `layers` of LSTM and a tied output layer. The caller keeps the state."""
+
     def __init__(self, recipe: Recipe, classes: int, layers: int, width: int) -> None:
         super().__init__()
         self.state_shape = (2, layers, width)  # the outputs, then the cells
@@ -18,6 +20,10 @@ class LstmLanguageModel(nn.Module):
         self.output_bias = nn.Parameter(torch.zeros(classes))
 
     def forward(self, ids: torch.Tensor, state: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """Maps (sample, token) ids to (sample, token, vocabulary) logits and the next state.
+
+        The state is shaped (sample, *state_shape).
+        """
         # The fused kernels want time first, and the state by layer.
         words = self.dropout(self.embedding(ids.T))
         outputs, last = self._recur(words, state.permute(1, 2, 0, 3).contiguous())
@@ -27,7 +33,10 @@ class LstmLanguageModel(nn.Module):
 
     @torch.compiler.disable  # type: ignore[untyped-decorator]
     def _recur(self, words: torch.Tensor, state: torch.Tensor) -> tuple[torch.Tensor, Any]:
-        """The compiler would replace the fused kernel, and cuDNN's autocast knows only fp16."""
+        """Runs the LSTM uncompiled, since the compiler would replace the fused kernel.
+
+        It casts to bf16 itself, since cuDNN's autocast knows only fp16.
+        """
         device, narrow, lstm = words.device.type, torch.bfloat16, self.lstm
         if not torch.is_autocast_enabled(device) or torch.get_autocast_dtype(device) != narrow:
             outputs, last = lstm(words, state.unbind())

@@ -16,6 +16,8 @@ from suite.trainers.detection.mask_rcnn import BOX_CROP
 
 
 class MaskRcnnNet(MaskRCNN):
+    """Mask R-CNN's layers on a ResNet pyramid, as the `Net` of `detection.mask_rcnn`."""
+
     layout = torch.channels_last
 
     def __init__(

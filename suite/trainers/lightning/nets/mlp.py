@@ -19,4 +19,5 @@ class _ToyMlp(torch.nn.Module):
 
 
 def toy_mlp(recipe: Recipe, classes: int) -> torch.nn.Module:
+    """Builds a classifier with 67 hidden units, on the mean of each pixel's channels."""
     return _ToyMlp(recipe.image_size**2, classes)

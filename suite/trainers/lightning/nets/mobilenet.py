@@ -16,11 +16,13 @@ class _FrozenBackbone(MobileNetV2):
 
 
 def mobilenet_v2(recipe: Recipe, classes: int) -> torch.nn.Module:
+    """Builds MobileNetV2 with every layer trainable, and the recipe's dropout."""
     net: torch.nn.Module = MobileNetV2(classes, dropout=recipe.dropout)
     return net
 
 
 def mobilenet_v2_head(recipe: Recipe, classes: int) -> torch.nn.Module:
+    """Builds MobileNetV2 with its backbone frozen, batch norm included, to train the classifier."""
     net = _FrozenBackbone(classes, dropout=recipe.dropout)
     net.features.requires_grad_(False)
     return net.train()

@@ -40,4 +40,5 @@ class _ResNet9(nn.Module):
 
 
 def resnet9(recipe: Recipe, classes: int, width: int) -> nn.Module:
+    """Builds ResNet-9 with `width` channels in its first layer, and 8 times that in its last."""
     return _ResNet9(classes, width)

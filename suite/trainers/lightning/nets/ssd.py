@@ -14,6 +14,8 @@ _BACKBONE_WIDTH = 256
 
 
 class Ssd(nn.Module):
+    """A single-shot detector: a backbone, ever smaller extra maps, and a head on each map."""
+
     def __init__(self, recipe: Recipe, classes: int, depths: Sequence[int], width: int) -> None:
         super().__init__()
         resnet = ResNet(BasicBlock, [*depths, 1], num_classes=1)
@@ -33,7 +35,7 @@ class Ssd(nn.Module):
         )
 
     def forward(self, images: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        """Each anchor's offsets and logits."""
+        """Returns box offsets, (sample, anchor, 4), and logits, (sample, anchor, 1 + classes)."""
         maps = [self.backbone(images)]
         for extra in self.extras:
             maps.append(extra(maps[-1]))

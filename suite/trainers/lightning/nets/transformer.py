@@ -20,7 +20,7 @@ _STEPS_BETWEEN_SYNCS = 4
 
 
 class Branch(nn.Module):
-    """Its output is added to its input, and the sum is normalised."""
+    """Base of the post-norm sublayers, whose output is added to their input and normalised."""
 
     def __init__(self, inner: int, width: int, dropout: float) -> None:
         super().__init__()
@@ -28,11 +28,14 @@ class Branch(nn.Module):
         self.norm = nn.LayerNorm(width, NORM_EPS)
 
     def merged(self, x: Tensor, inner: Tensor) -> Tensor:
+        """Projects `inner` to the model's width, adds it to `x` after dropout, and normalises."""
         merged: Tensor = self.norm(x + self.dropout(self.out(inner)))
         return merged
 
 
 class FeedForward(Branch):
+    """The position-wise sublayer: two linear layers with a ReLU between them."""
+
     def __init__(self, width: int, hidden: int, dropout: float) -> None:
         super().__init__(hidden, width, dropout)
         self.hidden = nn.Linear(width, hidden)
@@ -42,22 +45,28 @@ class FeedForward(Branch):
 
 
 class Attention(Branch):
+    """What self-attention and source attention share, given their projected inputs."""
+
     def __init__(self, width: int, heads: int, dropout: float) -> None:
         super().__init__(width, width, dropout)
         self._heads, self._head_width = heads, width // heads
 
     def by_head(self, projected: Tensor) -> list[Tensor]:
+        """Splits (sentence, position, n * width) into n of (sentence, head, position, feature)."""
         pieces = projected.unflatten(-1, (-1, self._heads, self._head_width)).unbind(2)
         return [piece.transpose(1, 2) for piece in pieces]
 
     def attended(
         self, x: Tensor, query: Tensor, seen: KeysAndValues, mask: Tensor | None, causal: bool
     ) -> Tensor:
+        """Attends from `query` to the keys and values in `seen`, and merges the result into `x`."""
         mixed = functional.scaled_dot_product_attention(query, *seen, mask, is_causal=causal)
         return self.merged(x, mixed.transpose(1, 2).flatten(2))
 
 
 class SelfAttention(Attention):
+    """The sublayer in which a sentence attends to its own positions."""
+
     def __init__(self, width: int, heads: int, dropout: float) -> None:
         super().__init__(width, heads, dropout)
         self.query_key_value = nn.Linear(width, 3 * width)
@@ -65,7 +74,10 @@ class SelfAttention(Attention):
     def forward(
         self, x: Tensor, mask: Tensor | None = None, past: KeysAndValues | None = None
     ) -> tuple[Tensor, KeysAndValues]:
-        """Causal unless it is given a mask. With `past`, `x` is the one position that follows."""
+        """Returns the output, and the keys and values so far for the next decoding step.
+
+        It is causal unless it is given a mask. With `past`, `x` is the one position that follows.
+        """
         query, key, value = self.by_head(self.query_key_value(x))
         if past:
             key, value = torch.cat([past[0], key], 2), torch.cat([past[1], value], 2)
@@ -73,6 +85,8 @@ class SelfAttention(Attention):
 
 
 class SourceAttention(Attention):
+    """The decoder's sublayer that attends to the encoded source."""
+
     def __init__(self, width: int, heads: int, dropout: float) -> None:
         super().__init__(width, heads, dropout)
         self.query, self.key_value = nn.Linear(width, width), nn.Linear(width, 2 * width)
@@ -80,12 +94,15 @@ class SourceAttention(Attention):
     def forward(
         self, x: Tensor, encoded: Tensor, mask: Tensor, known: KeysAndValues | None
     ) -> tuple[Tensor, KeysAndValues]:
+        """Returns the output, and the source's keys and values to pass again as `known`."""
         key, value = known or self.by_head(self.key_value(encoded))
         (query,) = self.by_head(self.query(x))
         return self.attended(x, query, (key, value), mask, False), (key, value)
 
 
 class EncoderLayer(nn.Module):
+    """Self-attention over the source's real tokens, then the feed-forward sublayer."""
+
     def __init__(self, width: int, heads: int, hidden: int, dropout: float) -> None:
         super().__init__()
         self.attention = SelfAttention(width, heads, dropout)
@@ -100,6 +117,8 @@ Cache = tuple[KeysAndValues | None, KeysAndValues | None]  # of the output so fa
 
 
 class DecoderLayer(nn.Module):
+    """Causal self-attention, attention to the source, then the feed-forward sublayer."""
+
     def __init__(self, width: int, heads: int, hidden: int, dropout: float) -> None:
         super().__init__()
         self.attention = SelfAttention(width, heads, dropout)
@@ -109,13 +128,14 @@ class DecoderLayer(nn.Module):
     def forward(
         self, x: Tensor, encoded: Tensor, mask: Tensor, cache: Cache = (None, None)
     ) -> tuple[Tensor, Cache]:
+        """Returns the output, shaped like `x`, and the cache for the next decoding step."""
         x, present = self.attention(x, past=cache[0])
         x, source = self.source_attention(x, encoded, mask, cache[1])
         return self.feed_forward(x), (present, source)
 
 
 class Transformer(nn.Module):
-    """One matrix embeds both languages and gives the logits."""
+    """The translation model. One matrix embeds both languages and gives the logits."""
 
     positions: Tensor
 
@@ -131,9 +151,9 @@ class Transformer(nn.Module):
         self.register_buffer("positions", torch.from_numpy(signals), persistent=False)
 
     def forward(self, source: Tensor, visible: Tensor, target: Tensor | None = None) -> Tensor:
-        """The logits for each token of `target`; without one, the greedy translation.
+        """Returns (sentence, token, vocabulary) logits for `target`, or without one greedy ids.
 
-        `visible` marks the source's real tokens.
+        The inputs and the ids are (sentence, token). `visible` marks the source's real tokens.
         """
         encoded, mask = self._embedded(source), visible[:, None, None]
         for layer in self.encoder:

@@ -42,4 +42,5 @@ class _UNet(nn.Module):
 
 
 def unet(recipe: Recipe, classes: int, width: int, depth: int) -> nn.Module:
+    """Builds a UNet for grey images that pools `depth` times, starting from `width` channels."""
     return _UNet(classes, width, depth, recipe.dropout)

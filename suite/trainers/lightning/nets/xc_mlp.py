@@ -9,7 +9,7 @@ from suite.trainers.tuning import builds_tuned_kernels
 
 
 class XcMlp(nn.Module):
-    """`forward` stops at the hidden layer, since the loss may need only some outputs."""
+    """SLIDE's network. `forward` stops at the hidden layer, as the loss may need few outputs."""
 
     def __init__(self, recipe: Recipe, classes: int, features: int, width: int) -> None:
         super().__init__()
@@ -24,6 +24,7 @@ class XcMlp(nn.Module):
     def forward(
         self, starts: torch.Tensor, ids: torch.Tensor, values: torch.Tensor
     ) -> torch.Tensor:
+        """Returns (sample, width) activations. `starts` indexes the flat `ids` and `values`."""
         if self._sums_rows_itself and ids.is_cpu:
             return torch.relu(
                 summed_rows(self.input.weight, starts, ids, values) + self.hidden_bias
@@ -31,6 +32,6 @@ class XcMlp(nn.Module):
         return torch.relu(self.input(ids, starts, values) + self.hidden_bias)
 
     def neurons(self, ids: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        """Some of the output layer's weights and biases."""
+        """The output layer's weights, shaped (id, width), and biases for those labels."""
         weight = nn.functional.embedding(ids, self.output.weight, sparse=self.is_lazy)
         return weight, self.output.bias.gather(0, ids, sparse_grad=self.is_lazy)

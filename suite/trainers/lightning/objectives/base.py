@@ -17,38 +17,46 @@ Compiler = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
 class Backward(Protocol):
+    """The backward pass that `update` is given, with the trial's loss scaling."""
+
     def __call__(self, loss: torch.Tensor, /, *, last: bool = True) -> None:
         """Ranks average their gradients in the `last` call before a step."""
 
 
 class OptimizerStep(Protocol):
+    """The optimizer step that `update` is given, with the recipe's gradient clipping."""
+
     def __call__(self, number: int = 0, /) -> None:
-        """Applies and clears the gradients of that one of `trained_modules`."""
+        """Applies and clears the gradients of `trained_modules()[number]`."""
 
 
 class BaseObjective(torch.nn.Module):
+    """A network with its task's loss, update and prediction. A part is one micro-batch."""
+
     def __init__(self, spec: TrialSpec, net: torch.nn.Module, layout: torch.memory_format) -> None:
         super().__init__()
         self.spec, self.net, self.layout = spec, net, layout
         self.forward_loss: Callable[[Any], torch.Tensor] = self.loss
 
     def loss(self, part: Any) -> torch.Tensor:
-        """The mean over one part of a batch."""
+        """The scalar mean loss over one part of a batch."""
         raise NotImplementedError
 
     def predict(self, batch: Any) -> Any:
-        """A tensor, or tensors by name. Runs in evaluation mode, without gradients."""
+        """Returns a tensor, or named tensors, to score. Runs in eval mode, without gradients."""
         raise NotImplementedError
 
     def loader(self, device: torch.device) -> Any:
+        """Creates the loader that brings this task's batches to `device`."""
         return ArrayLoader(device)
 
     def parts(self, batch: Any) -> Iterator[Any]:
+        """Yields the parts of a training batch, over which gradients accumulate."""
         for number in range(len(next(iter(batch.values())))):
             yield {name: tensor[number] for name, tensor in batch.items()}
 
     def trained_modules(self) -> list[torch.nn.Module]:
-        """Each gets an optimizer of its own."""
+        """The modules to train, each of which gets an optimizer of its own."""
         return [self.net]
 
     def update(self, batch: Any, backward: Backward, step: OptimizerStep) -> torch.Tensor:
@@ -69,7 +77,7 @@ class BaseObjective(torch.nn.Module):
             loss.backward()
 
     def use_compiler(self, compiler: Compiler) -> None:
-        """Called again with the identity if compiling fails."""
+        """Wraps the passes in `compiler`. Called again with the identity if compiling fails."""
         self.forward_loss = compiler(self.loss)
 
     def saved_net(self) -> torch.nn.Module:
@@ -77,7 +85,10 @@ class BaseObjective(torch.nn.Module):
         return self.net
 
     def load_initial_weights(self, device: torch.device) -> None:
-        """Called before the throw-away steps, and again after them. `device` will do the training."""
+        """Sets the starting weights, before the throw-away steps and again after them.
+
+        `device` is the one that will do the training.
+        """
         load_weights(self.net, initial_weights(self.spec, weight_shapes(self.net)))
 
     def fixed_weights(self) -> list[torch.Tensor]:
@@ -92,7 +103,7 @@ class BaseObjective(torch.nn.Module):
         """Swaps in kernels that give the same results sooner."""
 
     def as_published(self) -> AbstractContextManager[None] | None:
-        """Undoes tuning that skips FLOPs, while they are counted. None when there is none."""
+        """A context for counting FLOPs that undoes any tuning which skips some, or else None."""
         return None
 
     def reset(self) -> None:

@@ -14,6 +14,8 @@ _EVAL_LABELS = 2**14  # at a time, so that their logits stay in a CPU's cache
 
 
 class Objective(BaseObjective):
+    """Trains a softmax over all labels, or over a part's sampled `candidates` if it has any."""
+
     net: XcMlp
     _cross_entropy: Callable[..., torch.Tensor] = staticmethod(cross_entropy)
     _eval_labels: int | None = None
@@ -32,6 +34,7 @@ class Objective(BaseObjective):
         return self._cross_entropy(self._hidden(part), weight, bias, *labels)
 
     def predict(self, batch: Tensors) -> torch.Tensor:
+        """Each sample's five best label ids, best first, shaped (sample, rank)."""
         hidden, output = self._hidden(batch), self.net.output
         size = self._eval_labels or len(output.bias)
         scores, labels = [], []
@@ -45,7 +48,7 @@ class Objective(BaseObjective):
         return torch.cat(labels, 1).gather(1, best.indices)
 
     def use_compiler(self, compiler: Compiler) -> None:
-        """The softmax alone: compilers do not take sparse gradients."""
+        """Compiles only the output layer and its loss: compilers do not take sparse gradients."""
         self._cross_entropy = compiler(cross_entropy)
 
     def tune_for_cpu(self) -> None:

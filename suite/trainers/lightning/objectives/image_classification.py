@@ -14,6 +14,8 @@ from suite.trainers.lightning.objectives.base import BaseObjective, Compiler
 
 
 class Objective(BaseObjective):
+    """Augments images on the device, and trains on cross-entropy with the recipe's smoothing."""
+
     def __init__(self, spec: TrialSpec, net: torch.nn.Module, layout: torch.memory_format) -> None:
         super().__init__(spec, net, layout)
         self.augment = Augment(spec.recipe.image_size, layout)
@@ -23,6 +25,7 @@ class Objective(BaseObjective):
     def logits(
         self, images: torch.Tensor, boxes: torch.Tensor | None, holes: torch.Tensor | None = None
     ) -> torch.Tensor:
+        """Augments (sample, row, column, channel) pixels, and returns (sample, class) logits."""
         logits: torch.Tensor = self.net(self.augment(images, boxes, holes))
         return logits
 
@@ -37,6 +40,7 @@ class Objective(BaseObjective):
         return self._loss_of(self.logits, part)
 
     def predict(self, batch: Batch) -> torch.Tensor:
+        """Each image's most likely class, shaped (sample,)."""
         return self.forward_logits(batch.images, batch.boxes).argmax(1)
 
     def loader(self, device: torch.device) -> HostLoader:
@@ -48,7 +52,7 @@ class Objective(BaseObjective):
             yield Batch(*(None if x is None else x[start : start + size] for x in batch))
 
     def rehearse(self, part: Batch) -> None:
-        """Without the crop, whose products are no part of the network."""
+        """Runs both passes on blank images that need no crop, whose FLOPs must not count."""
         size = self.spec.recipe.image_size
         images = part.images.new_zeros(len(part.labels), size, size, 3)
         super().rehearse(Batch(images, None, part.labels))

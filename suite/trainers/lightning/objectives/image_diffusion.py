@@ -14,6 +14,8 @@ Denoiser = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
 
 
 class Objective(GenerationObjective):
+    """Trains on the squared error of the predicted noise, and samples with averaged weights."""
+
     def __init__(self, spec: TrialSpec, net: torch.nn.Module, layout: torch.memory_format) -> None:
         super().__init__(spec, net, layout)
         self.average = deepcopy(net).requires_grad_(False)
@@ -28,6 +30,7 @@ class Objective(GenerationObjective):
         return noise.permute(0, 2, 3, 1).float()
 
     def averaged_noise(self, noisy: torch.Tensor, times: torch.Tensor) -> torch.Tensor:
+        """The noise that the averaged weights predict, as (sample, row, column, channel)."""
         return self._noise(self.average, noisy, times)
 
     def _losses(self, denoiser: Denoiser, batch: Tensors) -> torch.Tensor:
@@ -42,6 +45,7 @@ class Objective(GenerationObjective):
         self._averaged_noise = compiler(self.averaged_noise)
 
     def update(self, batch: Tensors, backward: Backward, step: OptimizerStep) -> torch.Tensor:
+        """Makes one optimizer update, then moves the averaged weights toward the new ones."""
         loss = super().update(batch, backward, step)
         self._updates += 1
         decay = min(self.spec.recipe.options["average_decay"], early_average_decay(self._updates))
@@ -59,12 +63,14 @@ class Objective(GenerationObjective):
         return self.average
 
     def get_extra_state(self) -> int:
+        """The count of updates, which a checkpoint needs to resume the average's decay."""
         return self._updates
 
     def set_extra_state(self, state: int) -> None:
         self._updates = state
 
     def predict(self, batch: Tensors) -> Tensors:
+        """Samples and describes images, and adds the held-out images' denoising `losses`."""
         draws, (times, factors) = batch["draws"], sampling_plan(self.spec.recipe.options)
         images = draws[:, 0].contiguous()
         for number, time in enumerate(times.tolist()):

@@ -14,6 +14,8 @@ _GENERATOR, _DISCRIMINATOR = range(2)
 
 
 class Objective(GenerationObjective):
+    """Trains a GAN's two networks in turn, on the non-saturating loss."""
+
     def __init__(self, spec: TrialSpec, net: torch.nn.Module, layout: torch.memory_format) -> None:
         super().__init__(spec, net, layout)
         self._passes = self._plain_passes()
@@ -22,15 +24,20 @@ class Objective(GenerationObjective):
         return [self.net.get_submodule(name) for name in ("generator", "discriminator")]
 
     def generate(self, latents: torch.Tensor) -> torch.Tensor:
+        """Maps (sample, latent) to images shaped (sample, channel, row, column)."""
         fakes: torch.Tensor = self.net(latents)
         return fakes.contiguous(memory_format=self.layout)
 
     def discriminator_loss(self, part: Tensors, fakes: torch.Tensor) -> torch.Tensor:
-        """Two passes, so that real and generated images each have their own batch statistics."""
+        """The sum of the mean logistic losses on real and on generated images.
+
+        They take two passes, so that each has its own batch statistics.
+        """
         real = self.net(self.for_net(self.pixels.of(part))).float()
         return softplus(-real).mean() + softplus(self.net(fakes).float()).mean()
 
     def generator_loss(self, fakes: torch.Tensor) -> torch.Tensor:
+        """The mean of -log D(fakes), which falls as the discriminator takes them for real."""
         return softplus(-self.net(fakes).float()).mean()
 
     def _plain_passes(self) -> list[Pass]:
@@ -40,7 +47,10 @@ class Objective(GenerationObjective):
         self._passes = [compiler(function) for function in self._plain_passes()]
 
     def update(self, batch: Tensors, backward: Backward, step: OptimizerStep) -> torch.Tensor:
-        """Returns the discriminator's loss: the generator's has no bound, even in a sound run."""
+        """Steps both networks, and returns the discriminator's loss.
+
+        The generator's loss has no bound, even in a sound run.
+        """
         return self._alternate(self._passes, list(self.parts(batch)), backward, step)
 
     def _alternate(
@@ -69,7 +79,7 @@ class Objective(GenerationObjective):
 
     def rehearse(self, part: Tensors) -> None:
         def backward(loss: torch.Tensor, /, *, last: bool = True) -> None:
-            # Into no `.grad`: DDP would then expect both networks' gradients in the next pass.
+            # Leaves `.grad` unset, or DDP would expect both networks' gradients in the next pass.
             weights = [weight for weight in self.net.parameters() if weight.requires_grad]
             with torch.autocast(loss.device.type, enabled=False):
                 torch.autograd.grad(loss, weights, allow_unused=True)

@@ -10,6 +10,8 @@ from suite.trainers.lightning.objectives.base import BaseObjective, Tensors
 
 
 class Objective(BaseObjective):
+    """Runs the Mask R-CNN loss and detection that both frameworks share on PyTorch's network."""
+
     net: MaskRcnnNet
 
     def __init__(self, spec: TrialSpec, net: MaskRcnnNet, layout: torch.memory_format) -> None:

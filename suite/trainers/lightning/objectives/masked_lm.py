@@ -7,6 +7,8 @@ from suite.trainers.lightning.objectives.base import BaseObjective, Tensors
 
 
 class Objective(BaseObjective):
+    """Trains on the tokens at a batch's `positions`, weighted as the task has scaled them."""
+
     def loss(self, part: Tensors) -> torch.Tensor:
         logits = self.net(part["token_ids"], part["positions"]).float()
         losses = functional.cross_entropy(
@@ -15,5 +17,6 @@ class Objective(BaseObjective):
         return (losses * part["weights"].flatten()).sum()
 
     def predict(self, batch: Tensors) -> Tensors:
+        """The best `guesses`, and whether each one's logit `is_finite`, as (sample, position)."""
         best, guesses = self.net(batch["token_ids"], batch["positions"]).max(-1)
         return {"guesses": guesses, "is_finite": best.isfinite()}

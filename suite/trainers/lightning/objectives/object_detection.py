@@ -10,6 +10,8 @@ from suite.trainers.lightning.objectives.base import BaseObjective, Tensors
 
 
 class Objective(BaseObjective):
+    """Runs the SSD loss and detection that both frameworks share on PyTorch's network."""
+
     anchors: torch.Tensor
 
     def __init__(self, spec: TrialSpec, net: torch.nn.Module, layout: torch.memory_format) -> None:

@@ -25,6 +25,8 @@ def _run_block(block: torch.nn.Module, *arguments: Any, **named: Any) -> Any:
 
 
 class Objective(BaseObjective):
+    """Trains a `LanguageModel` on answer tokens, by the attention route that suits the device."""
+
     net: LanguageModel
 
     def __init__(self, spec: TrialSpec, net: torch.nn.Module, layout: torch.memory_format) -> None:
@@ -67,17 +69,18 @@ class Objective(BaseObjective):
         return summed * part.weights.max()  # every answer token has the same weight
 
     def predict(self, batch: Part) -> Tensors:
+        """The part's summed `loss` in nats, and its count of answer `tokens`."""
         return {"loss": self.net(batch), "tokens": batch.weights.sum()}
 
     def rehearse(self, part: Part) -> None:
-        """Uncompiled, and without the spare rows of a whole chunk."""
+        """Runs both passes uncompiled, without padding the output layer's last chunk."""
         whole_chunks, self.net.whole_chunks = self.net.whole_chunks, False
         with torch.compiler.set_stance("force_eager"):
             super().rehearse(part)
         self.net.whole_chunks = whole_chunks
 
     def use_compiler(self, compiler: Compiler) -> None:
-        """Each block alone, which compiles in a small share of the whole network's time."""
+        """Compiles each block and the loss alone, which is far quicker than the whole network."""
         run_block = compiler(_run_block) if self._can_compile else _run_block
         self._is_compiled = self.net.whole_chunks = run_block is not _run_block
         for block in self.net.blocks():
@@ -86,6 +89,7 @@ class Objective(BaseObjective):
         self._choose_route()
 
     def load_initial_weights(self, device: torch.device) -> None:
+        """Sets the starting weights, and takes the `varlen` route if it works on `device`."""
         self.net.load_initial_weights(device)
         if self.net.is_packable and self._is_packed:
             config = self.net.causal_lm.config
@@ -111,7 +115,10 @@ class Objective(BaseObjective):
 
     @contextmanager
     def as_published(self) -> Iterator[None]:
-        """What the model needs on any device: nothing twice, and nothing between examples."""
+        """Turns off recomputation and attention between examples while FLOPs are counted.
+
+        The count is then what the model needs on any device.
+        """
         net, skips_prompts = self.net, self.net.skips_prompts
         net.recompute(False, experts=False)
         net.route, net.skips_prompts = "each_example" if net.is_packable else "padded", True
@@ -125,7 +132,7 @@ class Objective(BaseObjective):
 
 
 def _without_values(saved: torch.Tensor) -> Any:
-    """Counting FLOPs needs no activations, and they may fit only with checkpointing."""
+    """Keeps only an activation's shape: FLOPs need no values, which may not fit in memory."""
     is_activation = type(saved) is torch.Tensor and saved.is_floating_point()
     return (torch.empty_like(saved, device="meta"), saved.device) if is_activation else saved
 

@@ -8,7 +8,10 @@ from suite.trainers.lightning.objectives.causal_lm import summed, token_losses
 
 
 class Objective(BaseObjective):
-    """The network maps (ids, state) to (logits, state), and has a `state_shape` for one row."""
+    """Trains a recurrent network on next tokens, keeping each stream's state between steps.
+
+    The network maps (ids, state) to (logits, state), and has a `state_shape` for one row.
+    """
 
     state: torch.Tensor  # of each training stream
 
@@ -18,11 +21,13 @@ class Objective(BaseObjective):
         self.register_buffer("state", torch.zeros(spec.batch_size, *shape), persistent=False)
 
     def loss(self, part: Tensors) -> torch.Tensor:
+        """The mean cross-entropy in nats. It also stores the new state of the part's streams."""
         logits, state = self.net(part["inputs"], self.state[part["stream"]])
         self.state[part["stream"]] = state.detach().float()
         return token_losses(logits, part["targets"]).mean()
 
     def predict(self, batch: Tensors) -> Tensors:
+        """Runs streams from a zero state; gives `loss` and `tokens` as (sequence, stream)."""
         state = self.state.new_zeros(batch["inputs"].shape[1], *self.state.shape[1:])
         losses = torch.empty_like(batch["weights"])
         for number, inputs in enumerate(batch["inputs"]):

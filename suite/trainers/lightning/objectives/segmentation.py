@@ -7,8 +7,10 @@ from suite.trainers.lightning.objectives.base import BaseObjective, Tensors
 
 
 class Objective(BaseObjective):
+    """Trains a network with two output channels to tell foreground from background."""
+
     def _log_odds(self, images: torch.Tensor) -> torch.Tensor:
-        """Of the foreground. With two classes, a softmax is the sigmoid of this."""
+        """Each pixel's log odds of foreground. A softmax of two classes is the sigmoid of this."""
         pixels = ((images.float() - PIXEL_MEAN) / PIXEL_STD)[..., None].permute(0, 3, 1, 2)
         logits: torch.Tensor = self.net(pixels).float()
         return (logits[:, 1] - logits[:, 0]).flatten(1)
@@ -20,6 +22,7 @@ class Objective(BaseObjective):
         return torch.nn.functional.binary_cross_entropy_with_logits(log_odds, wanted) + 1 - dice
 
     def predict(self, batch: Tensors) -> Tensors:
+        """Counts pixels as `confusion`, shaped (sample, true class, predicted class)."""
         cells = 2 * batch["masks"].flatten(1) + (self._log_odds(batch["images"]) > 0)
         counts = torch.stack([(cells == cell).sum(1) for cell in range(4)], dim=1)
         return {"confusion": counts.view(-1, 2, 2)}

@@ -8,6 +8,8 @@ from suite.trainers.lightning.objectives.base import BaseObjective, Tensors
 
 
 class Objective(BaseObjective):
+    """Trains a network on a user's `inputs` and `targets`, and predicts its raw `outputs`."""
+
     def __init__(self, spec: TrialSpec, net: torch.nn.Module, layout: torch.memory_format) -> None:
         super().__init__(spec, net, layout)
         loss = load(spec.model.options["loss"])
@@ -17,6 +19,7 @@ class Objective(BaseObjective):
         return self.loss_between(self.net(part["inputs"]).float(), part["targets"])
 
     def loss_between(self, outputs: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
+        """The mean of the user's loss. Targets of the outputs' size take their shape, as floats."""
         if outputs.numel() == targets.numel():  # (n, 1) against (n,) would broadcast to (n, n)
             targets = targets.view_as(outputs).float()
         loss: torch.Tensor = self._loss(outputs, targets).mean()

@@ -6,6 +6,8 @@ from suite.trainers.lightning.objectives.base import BaseObjective, Compiler, Te
 
 
 class Objective(BaseObjective):
+    """Trains an encoder-decoder by teacher forcing, with the task's weight for each token."""
+
     def loss(self, part: Tensors) -> torch.Tensor:
         logits = self.net(part["source"], part["visible"], part["target"])
         losses = torch.nn.functional.cross_entropy(
@@ -17,7 +19,10 @@ class Objective(BaseObjective):
         return (losses * part["weights"].flatten()).sum()
 
     def use_compiler(self, compiler: Compiler) -> None:
-        """One graph takes every shape. A graph for each would compile the network a dozen times."""
+        """Compiles the loss as one graph for all shapes, except on Gaudi and TPUs.
+
+        A graph for each shape would compile the network a dozen times.
+        """
         compiled = compiler(self.loss)
         has_many_shapes = len(self.spec.prepared.details["groups"]) > 1
         # The compilers of Gaudi and of TPUs need fixed shapes.
@@ -32,4 +37,5 @@ class Objective(BaseObjective):
         self.forward_loss = of_any_shape if is_dynamic else compiled
 
     def predict(self, batch: Tensors) -> Tensors:
+        """The greedy translations as `tokens`, shaped (sentence, token) and padded with END."""
         return {"tokens": self.net(batch["source"], batch["visible"])}
