@@ -1,5 +1,6 @@
 """Picks the model's recipe and target for a data set, with the user's changes."""
 
+import re
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator
@@ -46,6 +47,9 @@ _ON_REQUEST: dict[str, Any] = {
     **dict.fromkeys(("crop_min_area", "eval_crop"), Annotated[float, v.positive(1)]),
 }
 _FIELDS = _GENERAL | _ON_REQUEST
+_NETS_WITHOUT_DROPOUT = re.compile(
+    r"suite\.trainers\.\w+\.nets\.(dcgan|densenet|mask_rcnn|mlp|resnet|resnet9|ssd):"
+)
 
 
 def recipes_for(config: Config, dataset: str) -> list[Recipe]:
@@ -61,7 +65,11 @@ def recipes_for(config: Config, dataset: str) -> list[Recipe]:
         list[v.Free] | None, values.pop("later_phases", None), "recipe.later_phases"
     )
     phases = [values, *(values | changes for changes in later or [])]
-    return [_recipe(phase, task_of(model).recipe) for phase in phases]
+    recipes = [_recipe(phase, task_of(model).recipe) for phase in phases]
+    builder = model.nets.get(config.framework.id) or ""
+    if any(recipe.dropout for recipe in recipes) and _NETS_WITHOUT_DROPOUT.match(builder):
+        raise Refusal(f"{model.id} has no dropout layers. Leave recipe.dropout out.")
+    return recipes
 
 
 def _optimizer_changes(config: Config, base: dict[str, Any]) -> dict[str, Any]:

@@ -26,6 +26,7 @@ _PATH = rf"{_PATH_START}(?:{_SLASH}{_PART})++"
 _WINDOWS_HOME = r"\b[A-Za-z]:(?:\\\\?|/)Users(?:\\\\?|/)[\w.-]+"
 # Encoded pictures, in which any short word occurs by chance.
 _OPAQUE = re.compile(r"(base64,\s*+(?:[\w+/=]++\n?)++)")
+_PROSE = re.compile(r'^ *"{3}.*?"{3}|(?<!\S)# [^\n]*', re.DOTALL | re.MULTILINE)
 _SHORT_CHARS = 2000
 _MAX_GUNZIPPED_BYTES = 512 * 2**20
 
@@ -54,9 +55,13 @@ def local_homes() -> set[str]:
 
 @cache
 def _own_words() -> frozenset[str]:
-    """What suite's own files say, such as adam or max: a user so named must not rename a key."""
+    """What suite's own code says, such as adam or max: a user so named must not rename a key.
+
+    Comments and docstrings do not count, since they cite people and never reach a result.
+    """
     paths = [*Path(__file__).parents[1].rglob("*.py"), *CONF_DIR.rglob("*.yaml")]
-    return frozenset(word for path in paths for word in _words(path.read_text("utf-8")))
+    texts = (_PROSE.sub("", path.read_text("utf-8")) for path in paths)
+    return frozenset(word for text in texts for word in _words(text))
 
 
 def _words(text: str) -> set[str]:

@@ -3,7 +3,6 @@
 import numpy as np
 
 from suite.data.splits import Array
-from suite.trainers.initial.text import transformer_weight as starting_weight  # noqa: F401
 
 NORM_EPS = 1e-5
 

@@ -53,3 +53,7 @@ def test_binary_files_are_kept_sound_or_left_out():
     assert file("trace.xplane.pb", private) == b"\0\x0f" + b"x" * 13 + b"/x"
     assert gzip.decompress(file("t.json.gz", gzip.compress(b"/home/zqowner/x"))) == b"$HOME/x"
     assert file("worker.log", b"\xff /home/zqowner\r\n") == b"\xff $HOME\r\n"
+
+
+def test_a_name_that_only_a_docstring_cites_is_no_common_word():
+    assert scrubber("glorot").text("run by Glorot") == f"run by {stand_in('glorot')}"

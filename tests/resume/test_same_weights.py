@@ -20,9 +20,9 @@ from tests.trainers.test_ranks import _free_ports
 STEPS = 6
 
 
-def debug(model, *more):
+def debug(model, *more, dropout=0.2):
     words = (f"model={model}", "size=debug", "dataset=synthetic", "protocol=smoke")
-    return (*words, "recipe.dropout=0.2", *more)
+    return (*words, f"recipe.dropout={dropout}", *more)
 
 
 def narrow(precision):
@@ -35,7 +35,7 @@ QUICK = {
 }
 OTHER_TASKS = {
     "batch_norm": ("model=resnet9", "size=debug", "dataset=digits", "recipe.optimizer=lars"),
-    "image_classification": debug("resnet18"),
+    "image_classification": debug("resnet18", dropout=0),
     "bf16": debug("vit_b16", *narrow("bf16")),
     "causal_lm": debug("gpt2"),
     "packed_lm": debug("smollm2_135m"),
@@ -43,10 +43,10 @@ OTHER_TASKS = {
     "question_answering": debug("bert_base_squad"),
     "translation": debug("transformer_base"),
     "segmentation": debug("unet2d"),
-    "image_gan": debug("dcgan"),
+    "image_gan": debug("dcgan", dropout=0),
     "image_diffusion": debug("ddpm"),
-    "object_detection": debug("ssd_resnet34"),
-    "instance_segmentation": debug("mask_rcnn"),
+    "object_detection": debug("ssd_resnet34", dropout=0),
+    "instance_segmentation": debug("mask_rcnn", dropout=0),
 }
 SPARSE = (*generated(), "batch_size=32", "model.architecture.width=24")
 SAMPLED = (*SPARSE, "softmax=sampled", "sampling.active=24")

@@ -28,12 +28,6 @@ class BadExample(ValueError):
     """An unusable example. The message ends a sentence that starts with its place in the file."""
 
 
-def has_known_form(record: Any) -> bool:
-    """Whether the record has the fields of one of the forms, whatever they hold."""
-    fields = _stated(record) if isinstance(record, dict) else {}
-    return any(name in fields for name in _TURN_LISTS) or _pair_in(fields) is not None
-
-
 def conversation_in(record: Any) -> dict[str, Any]:
     """The record's `messages`, and its `tools` if it has any. It ends with an answer.
 

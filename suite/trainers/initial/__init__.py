@@ -22,7 +22,7 @@ LOSS_SCALE_GROWTH_STEPS = 2000
 def initial_weights(
     spec: TrialSpec, shapes: dict[str, tuple[int, ...]]
 ) -> Iterator[tuple[str, Array]]:
-    """Yields a (name, weight) for each of `shapes`: pretrained, or drawn by the model's rule.
+    """Yields a (name, weight) for each of `shapes`: pretrained, zeroed, or drawn by its rule.
 
     Each weight has its own generator, seeded by the trial's seed and its name, so order is
     irrelevant.
@@ -35,6 +35,8 @@ def initial_weights(
     for name, shape in shapes.items():
         if name in pretrained:
             yield name, pretrained.pop(name)
+        elif any(fnmatch(name, pattern) for pattern in spec.recipe.zero_init.split()):
+            yield name, np.zeros(shape, np.float32)
         else:
             generator = np.random.default_rng([spec.seed, zlib.crc32(name.encode())])
             yield name, rule(spec, name, shape, generator).astype(np.float32, copy=False)
@@ -45,14 +47,10 @@ def torchvision_weight(
 ) -> Array:
     """The default rule, for a model without `init`: He for convolutions, N(0, 0.01) for matrices.
 
-    Norm scales and running variances start at one, unless `zero_init` matches. Other vectors are
-    zero.
+    Norm scales and running variances start at one. Other vectors are zero.
     """
     if len(shape) == 1:
-        is_one = name.endswith(("weight", "running_var")) and not fnmatch(
-            name, spec.recipe.zero_init
-        )
-        return np.full(shape, is_one, np.float32)
+        return np.full(shape, name.endswith(("weight", "running_var")), np.float32)
     # He initialisation by fan-out for convolutions, as torchvision has it.
     std = math.sqrt(2 / (shape[0] * math.prod(shape[2:]))) if len(shape) > 2 else _CLASSIFIER_STD
     return generator.standard_normal(shape, np.float32) * np.float32(std)

@@ -1,7 +1,6 @@
 """The starting weights of the generators' recipes."""
 
 import math
-from fnmatch import fnmatch
 
 import numpy as np
 
@@ -24,9 +23,7 @@ def dcgan_weight(
 def ddpm_weight(
     spec: TrialSpec, name: str, shape: tuple[int, ...], generator: np.random.Generator
 ) -> Array:
-    """Glorot's uniform rule, or zeros where one of `zero_init`'s space-separated patterns fits."""
-    if any(fnmatch(name, pattern) for pattern in spec.recipe.zero_init.split()):
-        return np.zeros(shape)
+    """Glorot's uniform rule, for all but vectors."""
     if len(shape) == 1:
         return torchvision_weight(spec, name, shape, generator)
     limit = math.sqrt(6 / ((shape[0] + shape[1]) * math.prod(shape[2:])))

@@ -156,6 +156,9 @@ class OwnSteps(BaseObjective):
     def parts(self, batch: Any) -> Iterator[Any]:
         return self.of_task.parts(batch)
 
+    def saved_net(self) -> torch.nn.Module:
+        return self.of_task.saved_net()
+
     def reset(self) -> None:
         self.of_task.reset()
         self.move_to(0)
