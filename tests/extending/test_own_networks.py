@@ -151,6 +151,12 @@ def test_a_lightning_module_ends_as_under_lightnings_own_trainer(mine, tmp_path,
     assert "recipe.lr had no effect" in departures(result)
 
 
+def test_a_lightning_module_saves_the_network_that_its_task_scores(mine):
+    objective, average = build_objective(stage(spec_of(mine, net="Lit"))), torch.nn.Linear(1, 1)
+    objective.of_task.saved_net = lambda: average  # as diffusion's objective does
+    assert objective.saved_net() is average
+
+
 def test_a_lightning_module_goes_on_from_its_state(mine):
     spec = stage(spec_of(mine, *THREE_STEPS_AN_EPOCH, net="Mixing"))
 
