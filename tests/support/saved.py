@@ -32,10 +32,11 @@ def saved_and_loaded(trainer, spec):
         if spec.model.method:
             return _of_language_model(export(trainer.net), spec, folder)
         trained = export(net)
+        if spec.framework == "keras":
+            trainer.reset()  # on every rank, since resetting an LSTM's state is a collective
         if process_number():
             return trained, None
         if spec.framework == "keras":
-            trainer.reset()
             net.load_weights(Path(folder, "model.weights.h5"))
             return trained, export(net)
         import torch
