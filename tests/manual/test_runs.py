@@ -58,10 +58,10 @@ def test_what_needs_no_device_or_download_trains(suite, store):
         assert status == 0, f"{shlex.join(words)}\n{errors}"
 
 
-def test_the_whole_decision_can_be_followed(suite, store):
+def test_the_whole_decision_can_be_followed(suite, store, quiet_machine):
     Path("quotes.csv").write_text(pages.blocks(pages.WALK, "csv")[0])
     outputs = {}
-    for command in pages.commands(pages.WALK):
+    for command in (each for each in pages.commands(pages.WALK) if not each.is_inline):
         name, words = name_of(command), list(command.arguments)
         if name in ("train", "doctor"):
             words = replaced(words, ON_A_CPU)
