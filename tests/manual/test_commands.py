@@ -69,7 +69,7 @@ def test_another_program_is_given_what_exists(command, monkeypatch):
         assert "-m" not in arguments or arguments[arguments.index("-m") + 1] in markers
     elif program.startswith("scripts/") and not program.endswith(".py"):
         assert os.access(ROOT / program, os.X_OK)
-        if arguments:
+        if arguments and arguments != ["--help"]:  # argparse answers that itself, and exits
             _parse_as_script(ROOT / program, arguments, monkeypatch)
     else:
         assert command.is_inline or program in OTHER_PROGRAMS, "is this block text?"
