@@ -1,3 +1,4 @@
+import json
 import random
 import tempfile
 from pathlib import Path
@@ -6,12 +7,15 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from tokenizers import Tokenizer, models, normalizers
 
 from suite.core.errors import Refusal
 from suite.data.text import trained
 from suite.data.text.encoder import Encoder
 from suite.data.text.store import TokenStore, TokenWriter
-from suite.data.text.tokenizer import prepare_tokenizer
+from suite.data.text.tokenizer import prepare_tokenizer, tokenizer_digest
+from tests.bert.builders import document, question, squad_spec, tokenizer_folder
+from tests.support.specs import staged_spec
 
 SPECIAL = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
 RUSSIAN = "Съешь же ещё этих мягких французских булок"
@@ -74,6 +78,56 @@ def test_a_word_list_keeps_the_commonest_words(tmp_path):
 )
 def test_the_case_of_a_bare_vocab_txt_is_read_from_its_words(pieces, ids):
     assert encoded(bert_folder(*pieces), "The cats")[0] == [ids]
+
+
+@pytest.mark.parametrize(
+    ("method", "shipped"), [("words", False), ("bpe", False), ("wordpiece", True)]
+)
+def test_only_the_case_setting_that_no_config_ships_changes_the_digest(text, method, shipped):
+    usual, other = (
+        prepare_tokenizer({"train": method, "vocabulary": 300, "lowercase": case}, [text], "digest")
+        for case in (shipped, not shipped)
+    )
+    assert tokenizer_digest(usual) == usual.facts["digest"]
+    assert tokenizer_digest(other) not in (usual.facts["digest"], other.facts["digest"])
+
+
+@pytest.mark.parametrize("lowercase", [True, False])
+def test_a_tokenizer_of_alberts_kind_keeps_its_digest_if_it_lower_cases(lowercase):
+    tokenizer = Tokenizer(models.Unigram([("<unk>", 0.0), ("a", -1.0)], 0))
+    steps = [normalizers.NFKD(), *[normalizers.Lowercase()] * lowercase]
+    tokenizer.normalizer = normalizers.Sequence(steps)
+    tokenizer.save("tokenizer.json")
+    entry = prepare_tokenizer({"path": "tokenizer.json"})
+    assert (tokenizer_digest(entry) == entry.facts["digest"]) == lowercase
+
+
+def test_lower_casing_text_changes_its_fingerprint_and_its_cache_entry(tmp_path):
+    # The capitals are all held out, so both settings learn one vocabulary.
+    (file := tmp_path / "set.txt").write_text("the cat sat on a mat\n" * 99 + "The cat\n")
+    words = "model=lstm_lm_small", "dataset=text", f"dataset.path={file}"
+    shipped = staged_spec(*words).prepared
+    other = staged_spec(*words, "+model.options.tokenizer.lowercase=true").prepared
+    assert shipped.fingerprint == "30810c5f6f94-51bf5e"  # as stored runs have it
+    assert other.fingerprint != shipped.fingerprint
+    assert other.directory != shipped.directory
+
+
+def test_a_published_tokenizers_case_changes_the_fingerprint_of_questions():
+    questions = document(question("w3", 0), context="w3 " * 20 + "W4")
+    shipped = squad_spec(questions, questions).prepared
+    (tokenizer_folder() / "tokenizer_config.json").write_text(json.dumps({"do_lower_case": False}))
+    other = squad_spec(questions, questions).prepared
+    assert shipped.fingerprint == "subset-bea5097ad628-602485"  # as stored runs have it
+    assert other.fingerprint != shipped.fingerprint
+    assert other.directory != shipped.directory
+
+
+def test_a_case_setting_that_a_published_tokenizer_would_ignore_is_refused():
+    entry = bert_folder("cat")
+    assert prepare_tokenizer({"path": "bert", "lowercase": True}) == entry
+    with pytest.raises(Refusal, match="lowercase=false cannot change the tokenizer of"):
+        prepare_tokenizer({"path": "bert", "lowercase": False})
 
 
 def test_text_in_another_language_is_warned_about_and_then_refused():

@@ -26,7 +26,7 @@ from suite.data.splits import save_array
 from suite.data.text.encoder import Encoder
 from suite.data.text.store import TokenStore, TokenWriter, cached_lines
 from suite.data.text.tokenised import tokenised
-from suite.data.text.tokenizer import prepare_tokenizer
+from suite.data.text.tokenizer import prepare_tokenizer, tokenizer_digest
 
 MAX_EVAL_PAIRS = 100_000
 
@@ -69,10 +69,11 @@ def _tokenised(dataset: Dataset, vocabulary: int) -> tuple[PreparedData, dict[st
         note(f"Tokenising {dataset.name}")
         return _write_tokens(directory, original.directory, Encoder(tokenizer), vocabulary)
 
-    identity = original.facts["digest"], tokenizer.facts["digest"]
-    entry = cache.find_or_build(cache.entry_name(f"{dataset.name}_pairs", *identity), build)
+    digest = tokenizer_digest(tokenizer)
+    name = cache.entry_name(f"{dataset.name}_pairs", original.facts["digest"], digest)
+    entry = cache.find_or_build(name, build)
     return replace(
-        tokenised(data, entry, [tokenizer.facts["digest"], chosen]),
+        tokenised(data, entry, [digest, chosen]),
         classes=vocabulary,  # even where a small corpus cannot fill it: the network keeps its size
         details={
             "tokenizer": str(tokenizer.directory),

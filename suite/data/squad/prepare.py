@@ -13,7 +13,7 @@ from suite.data.originals import read_original, synthetic_data
 from suite.data.squad.store import MARKERS
 from suite.data.squad.windows import Sizes, write_windows
 from suite.data.text.tokenised import tokenised
-from suite.data.text.tokenizer import prepare_tokenizer
+from suite.data.text.tokenizer import prepare_tokenizer, tokenizer_digest
 from suite.data.text.vocabulary import with_vocabulary
 from suite.data.text.wordpieces import SYNTHETIC_MARKS, marks_of, tokenizer_settings
 from suite.data.weights import prepare_weights
@@ -49,7 +49,7 @@ def prepare(spec: TrialSpec) -> PreparedData:
     entry = cache.find_or_build(cache.entry_name(f"{spec.dataset.name}_windows", *identity), build)
     counts = entry.facts["counts"]
     return replace(
-        tokenised(data, entry, tokenizer.facts["digest"]),
+        tokenised(data, entry, tokenizer_digest(tokenizer)),
         classes=tokenizer.facts["vocabulary"],
         train_samples=counts["train"]["windows"],
         details={

@@ -12,7 +12,7 @@ from suite.data.splits import SPLITS
 from suite.data.text.encoder import Encoder
 from suite.data.text.store import TokenWriter, cached_lines
 from suite.data.text.tokenised import tokenised
-from suite.data.text.tokenizer import prepare_tokenizer
+from suite.data.text.tokenizer import prepare_tokenizer, tokenizer_digest
 
 _SPLIT_NAMES = {"train": "training", "eval": "evaluation"}
 
@@ -52,7 +52,7 @@ def tokenised_corpus(spec: TrialSpec, *, line_ends: bool = False) -> PreparedDat
     identity = original.facts["digest"], tokenizer.directory.name, line_ends
     entry = cache.find_or_build(cache.entry_name(f"{spec.dataset.name}_tokens", *identity), build)
     return replace(
-        tokenised(data, entry, tokenizer.facts["digest"]),
+        tokenised(data, entry, tokenizer_digest(tokenizer)),
         classes=tokenizer.facts["vocabulary"],
         train_samples=entry.facts["tokens"]["train"],
         eval_samples=entry.facts["tokens"]["eval"],

@@ -15,7 +15,7 @@ from suite.core.errors import Refusal, suggestion
 from suite.core.text import note
 from suite.data import cache
 from suite.data.files import tree
-from suite.data.text.store import MAX_VOCABULARY, TOKENIZER_FILE
+from suite.data.text.store import MAX_VOCABULARY, TOKENIZER_FILE, load_tokenizer
 
 if TYPE_CHECKING:
     from tokenizers import Tokenizer
@@ -31,6 +31,9 @@ _PUBLISHED_FILES = (
     "spiece.model",
     "tokenizer_config.json",
 )
+# In the shipped configs, these kinds lower-case (BERT's and ALBERT's) and the others do not.
+# Stored fingerprints depend on this list, so it must not change.
+_USUALLY_LOWERCASE = ("WordPiece", "Unigram")
 
 
 def prepare_tokenizer(
@@ -40,8 +43,8 @@ def prepare_tokenizer(
 
     `texts` are files of the cache to learn from.
 
-    Its facts: name, digest, vocabulary (the size), special (token -> id), unknown (id or None),
-    word_level and published.
+    Its facts: name, digest (of the vocabulary alone; see `tokenizer_digest`), vocabulary (the
+    size), special (token -> id), unknown (id or None), word_level and published.
     """
     _check(settings)
     folder = _folder(settings)
@@ -69,7 +72,36 @@ def prepare_tokenizer(
         return {"name": name, "published": not method, **_facts(tokenizer)}
 
     identity = [settings, texts_digest] if method else [name, folder and _signatures(folder)]
-    return cache.find_or_build(cache.entry_name("tokenizer", *identity), build)
+    entry = cache.find_or_build(cache.entry_name("tokenizer", *identity), build)
+    # Beside `train`, the key describes the learned tokenizer, which a path replaces altogether.
+    if "lowercase" in settings and not settings.get("train"):
+        _check_case(entry, settings["lowercase"])
+    return entry
+
+
+def tokenizer_digest(entry: cache.CacheEntry) -> str:
+    """Names a tokenizer in a data fingerprint, by its vocabulary and whether it lower-cases.
+
+    The usual case setting of its kind adds nothing, so that stored runs still pool with new ones.
+    The setting is read from the tokenizer, because the facts of older cache entries lack it.
+    """
+    tokenizer, digest = load_tokenizer(entry.directory), str(entry.facts["digest"])
+    lowercase = _lowercases(tokenizer)
+    if lowercase == (type(tokenizer.model).__name__ in _USUALLY_LOWERCASE):
+        return digest
+    return f"{digest}-{'uncased' if lowercase else 'cased'}"
+
+
+def _lowercases(tokenizer: "Tokenizer") -> bool:
+    return tokenizer.normalizer is not None and "a" in tokenizer.normalizer.normalize_str("A")
+
+
+def _check_case(published: cache.CacheEntry, lowercase: bool) -> None:
+    if lowercase != _lowercases(load_tokenizer(published.directory)):
+        raise Refusal(
+            f"{KEY}.lowercase={str(lowercase).lower()} cannot change {published.facts['name']}, "
+            "whose own files decide that. Leave the key out, or choose another tokenizer."
+        )
 
 
 def _check(settings: dict[str, Any]) -> None:
