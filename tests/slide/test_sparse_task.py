@@ -44,6 +44,12 @@ def test_the_generated_set_depends_on_its_own_seed_alone(monkeypatch, tmp_path):
     assert staged_spec(*generated(), "dataset.seed=5").prepared.fingerprint != first.fingerprint
 
 
+def test_the_generated_set_refuses_a_path_that_it_would_not_read(tmp_path):
+    (folder := tmp_path / "set").mkdir()
+    with pytest.raises(Refusal, match=r"takes no dataset\.path"):
+        staged_spec(*generated(), f"+dataset.path={folder}")
+
+
 def test_a_skipgram_is_a_word_and_its_distinct_neighbours_on_the_line(tmp_path):
     (tmp_path / "text").mkdir()
     (tmp_path / "text/train.txt").write_text("a b a c\nalone\n\nc a\n")

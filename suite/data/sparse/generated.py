@@ -49,7 +49,11 @@ def shapes(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def write(source: Path | None, options: dict[str, Any], directory: Path) -> dict[str, Any]:
-    """Generates both splits into `directory`, and returns their facts. `source` is not used."""
+    """Generates both splits into `directory`, and returns their facts."""
+    if source is not None:
+        raise Refusal(
+            "A generated set takes no dataset.path. For files of your own, type dataset=xc."
+        )
     check_options(options)
     facts = write_splits(directory, _chunks(options))
     widths = {"features": options["features"], "classes": options["labels"]}
