@@ -19,7 +19,7 @@ from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
 from suite.core.errors import Refusal
-from suite.core.files import flush_to_disk
+from suite.core.files import flush_to_disk, replacing
 from suite.core.text import note
 
 CACHE_FORMAT = 1
@@ -95,14 +95,8 @@ def set_alias(alias: str, entry: CacheEntry) -> None:
     with suppress(OSError):
         if pointer.read_bytes() == name:
             return
-    draft = _draft_of(pointer)
-    try:
+    with replacing(pointer, _draft_of(pointer).name) as draft:
         draft.write_bytes(name)
-        flush_to_disk(draft)
-        draft.replace(pointer)
-    except OSError:
-        draft.unlink(missing_ok=True)
-        raise
 
 
 def _wait_for(lock: FileLock) -> Any:
@@ -155,7 +149,7 @@ def _seal(directory: Path, facts: dict[str, Any]) -> None:
     }
     manifest = {"format": CACHE_FORMAT, "facts": facts, "files": files}
     (directory / _MANIFEST).write_text(json.dumps(manifest, indent=1))
-    # Or a power cut could leave files of the right size and date that hold only zeros.
+    # Without this, a power cut could leave files of the right size and date that hold only zeros.
     for path in (*directory.rglob("*"), directory):
         flush_to_disk(path)
 

@@ -5,10 +5,8 @@ from dataclasses import replace
 
 from suite.core.errors import Refusal
 from suite.core.spec import PreparedData, TrialSpec
-from suite.data.originals import synthetic_data
-from suite.data.text.corpus import tokenised_corpus
+from suite.data.text.corpus import synthetic_text, tokenised_corpus
 from suite.data.text.store import load_tokenizer
-from suite.data.text.vocabulary import with_vocabulary
 from suite.data.text.wordpieces import SYNTHETIC_MARKS, marks_of
 
 _RARE_WORD = "<unk>"  # as WikiText writes it
@@ -24,7 +22,7 @@ def prepare(spec: TrialSpec) -> PreparedData:
             "special_ids": list(SYNTHETIC_MARKS.values()),
             "placeholders": [],
         }
-        return synthetic_data(with_vocabulary(spec), details=details)
+        return synthetic_text(spec, details=details)
 
     data = tokenised_corpus(spec)
     tokens, special = data.details["tokens"], data.details["special"]

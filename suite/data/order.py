@@ -1,7 +1,7 @@
 """The seeded order of training samples, the same for every framework and batch size."""
 
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Callable, Iterator
+from functools import lru_cache, partial
 from typing import TypeVar
 
 import numpy as np
@@ -22,9 +22,14 @@ def batch_rows(seed: int, samples: int, batch_size: int, step: int) -> Array:
 
     Epochs run into each other: no sample is dropped or padded, and every batch has one shape.
     """
-    start, stop = step * batch_size, (step + 1) * batch_size
+    return batch_of_stream(partial(_epoch_order, seed, samples), samples, batch_size, step)
+
+
+def batch_of_stream(order_of: Callable[[int], Array], samples: int, size: int, batch: int) -> Array:
+    """Batch number `batch` of the endless stream `order_of(0)`, `order_of(1)`, and so on."""
+    start, stop = batch * size, (batch + 1) * size
     parts = [
-        _epoch_order(seed, samples, epoch)[max(0, start - epoch * samples) : stop - epoch * samples]
+        order_of(epoch)[max(0, start - epoch * samples) : stop - epoch * samples]
         for epoch in range(start // samples, (stop - 1) // samples + 1)
     ]
     return np.concatenate(parts)

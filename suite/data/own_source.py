@@ -22,10 +22,10 @@ from suite.core.own import refusing_faults
 from suite.core.spec import Dataset, PreparedData, TrialSpec
 from suite.data import own_arrays
 from suite.data.image import pack
+from suite.data.image.pack import Facts
 from suite.data.splits import SPLITS, Array
 from suite.data.text.readers import plain
 
-Facts = dict[str, Any]
 Samples = Iterable[tuple[str, Any]]  # each with its split
 _HOLD_OUT_ONE_IN = 5
 
@@ -93,7 +93,7 @@ def _samples(source: Path | None, options: Facts) -> Iterator[tuple[str, Any]]:
         yield from ((split, sample) for split in SPLITS for sample in made(split))
         return
     for number, sample in enumerate(made("train")):
-        # By a hash, since labels that go round in turn would meet every fifth place.
+        # A hash decides, since every fifth sample could be of one class if the labels cycle.
         is_held_out = zlib.crc32(str(number).encode()) % _HOLD_OUT_ONE_IN == 0
         yield "eval" if is_held_out else "train", sample
 

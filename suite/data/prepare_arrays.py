@@ -6,7 +6,7 @@ import numpy as np
 
 from suite.core.errors import Refusal
 from suite.core.spec import PreparedData, TrialSpec
-from suite.data.originals import read_original
+from suite.data.originals import read_original, synthetic_data
 from suite.data.own_arrays import FIELDS
 
 
@@ -26,7 +26,7 @@ def prepare(spec: TrialSpec) -> PreparedData:
         forms = {name: {**unit, "shape": stated[name]} for name in FIELDS}
         if not stated["targets"]:  # a label
             forms["targets"] |= {"dtype": "int64", "most": stated["classes"] - 1}
-        data = PreparedData(None, "synthetic", "synthetic", 0, stated["train_samples"], 0)
+        data = synthetic_data(spec.dataset, classes=0)
     else:
         entry, data = read_original(spec.dataset)
         forms, data = entry.facts["forms"], replace(data, feed="arrays")

@@ -17,8 +17,8 @@ from suite.data.files.hub import hub_file
 from suite.data.splits import Array
 
 MAX_WEIGHTS_BYTES = 64 * 2**30
-_NUMPY_TYPES = "[FIU](8|16|32|64)|BOOL"  # it lacks bf16, and the floats of 8 bits
-_PUBLISHED_FILES = ("model.safetensors", "pytorch_model.bin")
+_NUMPY_TYPES = "[FIU](8|16|32|64)|BOOL"  # NumPy has no bf16 and no 8-bit floats
+WEIGHT_FILES = ("model.safetensors", "pytorch_model.bin")  # in transformers' order of preference
 _CONVERTED_FILE = "weights.npz"
 
 
@@ -55,7 +55,7 @@ def _local_file(pretrained: dict[str, str]) -> Path | None:
     if not pretrained.get("path"):
         return None
     path = Path(os.path.expanduser(str(pretrained["path"])))
-    candidates = [path / name for name in _PUBLISHED_FILES] if path.is_dir() else [path]
+    candidates = [path / name for name in WEIGHT_FILES] if path.is_dir() else [path]
     if found := next(filter(Path.is_file, candidates), None):
         return found
     raise Refusal(
@@ -88,10 +88,10 @@ def _read(source: Path, scratch: Path) -> dict[str, Array]:
 def _download(repo: str) -> Path:
     note(f"Fetching the pretrained weights {repo} from Hugging Face")
     way_out = (
-        f"Fetch its {_PUBLISHED_FILES[0]} elsewhere and add model.pretrained.path=FOLDER, or type "
+        f"Fetch its {WEIGHT_FILES[0]} elsewhere and add model.pretrained.path=FOLDER, or type "
         "protocol=throughput, which needs no weights."
     )
-    for name in _PUBLISHED_FILES:
+    for name in WEIGHT_FILES:
         if found := hub_file(repo, name, way_out):
             return found
-    raise Refusal(f"{repo} has no {' or '.join(_PUBLISHED_FILES)}. {way_out}")
+    raise Refusal(f"{repo} has no {' or '.join(WEIGHT_FILES)}. {way_out}")

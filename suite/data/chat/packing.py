@@ -22,7 +22,7 @@ def best_fit(lengths: Array, room: int) -> list[list[int]]:
     """
     rows: list[list[int]] = []
     rows_by_gap: dict[int, list[int]] = defaultdict(list)
-    gaps: list[int] = []  # the keys of those, sorted
+    gaps: list[int] = []  # the gaps that some row has, sorted
     for number in np.argsort(-lengths, kind="stable").tolist():
         length = int(lengths[number])
         if (place := bisect_left(gaps, length)) == len(gaps):
@@ -104,10 +104,8 @@ def as_arrays(rows: Sequence[Sequence[Example]], length: int) -> dict[str, Array
         for ids, marks in row:
             stop = start + len(ids)
             inputs[number, start:stop], positions[number, start:stop] = ids, np.arange(len(ids))
-            targets[number, start : stop - 1], weights[number, start : stop - 1] = (
-                ids[1:],
-                marks[1:],
-            )
+            targets[number, start : stop - 1] = ids[1:]
+            weights[number, start : stop - 1] = marks[1:]
             start = stop
         positions[number, start:] = np.arange(length - start)
     return {"inputs": inputs, "targets": targets, "positions": positions, "weights": weights}

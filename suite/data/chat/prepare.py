@@ -124,6 +124,7 @@ def _packed(spec: TrialSpec, repository: Repository, vocabulary: int) -> Prepare
         )
     counts = {key: train[key] + held_out[key] for key in ("examples", "truncated", "left_out")}
     longest = max(train["longest"], held_out["longest"])
+    most_in_a_row = max(train["most_in_a_row"], held_out["most_in_a_row"])
     return replace(
         data,
         directory=str(examples.directory),
@@ -134,8 +135,8 @@ def _packed(spec: TrialSpec, repository: Repository, vocabulary: int) -> Prepare
         eval_samples=held_out["rows"],
         caveats=data.caveats | _long_examples(counts, length, longest),
         details={
-            "packed": max(train["most_in_a_row"], held_out["most_in_a_row"]) > 1,
-            "most_in_a_row": max(train["most_in_a_row"], held_out["most_in_a_row"]),
+            "packed": most_in_a_row > 1,
+            "most_in_a_row": most_in_a_row,
             "row": {key: train[key] / train["rows"] for key in ("tokens", "pairs", "scored")},
             "rows": str(rows.directory),
             "eval_examples": held_out["examples"] - held_out["left_out"],

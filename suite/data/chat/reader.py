@@ -13,12 +13,11 @@ from suite.core.text import note, some
 from suite.data.chat.forms import BadExample, conversation_in
 from suite.data.chat.records import records_of
 from suite.data.files import tree
+from suite.data.text.readers import RECORD_SUFFIXES, VALIDATION_WORDS
 
-SUFFIXES = (".jsonl", ".json", ".ndjson", ".parquet")
 HELD_OUT_SHARE = 0.05
 MAX_HELD_OUT = 2000
 _ABOUT_THE_DATA = ("dataset_info", "dataset_infos", "dataset_dict", "state")
-_VALIDATION_WORDS = {"valid", "validation", "val", "dev", "eval"}
 _SPOOL = "spool"
 
 
@@ -41,7 +40,7 @@ def read(source: Path, options: dict[str, Any], directory: Path) -> dict[str, An
         if not train:
             raise Refusal(
                 f"{source} has no training examples. Give one file, or a folder or an archive of "
-                f"{', '.join(SUFFIXES)} files that are not all named valid or test."
+                f"{', '.join(RECORD_SUFFIXES)} files that are not all named valid or test."
             )
         if held_out:
             note(f"Held out for evaluation: {some(sorted({each.file for each in held_out}))}")
@@ -74,7 +73,7 @@ def _spool(source: Path, spool: BinaryIO) -> dict[str, list[_Example]]:
 
     def is_data(name: str) -> bool:
         path = PurePosixPath(name.lower())
-        return is_lone or (path.suffix in SUFFIXES and path.stem not in _ABOUT_THE_DATA)
+        return is_lone or (path.suffix in RECORD_SUFFIXES and path.stem not in _ABOUT_THE_DATA)
 
     for name, stream in tree.open_files(source, is_data):
         examples = found["train" if is_lone else _split_by_name(name)]
@@ -100,7 +99,7 @@ def _split_by_name(name: str) -> str:
     words = set(re.split(r"[^a-z]+", name.lower()))
     if "train" in words:
         return "train"
-    return "eval" if words & _VALIDATION_WORDS else "test" if "test" in words else "train"
+    return "eval" if words & VALIDATION_WORDS else "test" if "test" in words else "train"
 
 
 def _hold_out(examples: list[_Example]) -> tuple[list[_Example], list[_Example]]:

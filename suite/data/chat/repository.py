@@ -12,14 +12,13 @@ from suite.core.text import note
 from suite.data.files import tree
 from suite.data.files.hub import hub_file, hub_names
 from suite.data.files.json_files import parse_json
+from suite.data.weights import WEIGHT_FILES
 from suite.tables.text import read_text
 
 _TOKENIZER_FILES = (
     *("tokenizer*", "*.model", "*.tiktoken", "vocab.*", "merges.txt", "chat_template.*"),
     *("special_tokens_map.json", "added_tokens.json"),
 )
-# In the order in which transformers prefers them.
-_WEIGHT_FILES = ("model.safetensors", "pytorch_model.bin")
 _SAMPLED_BYTES = 2**20
 _NO_FILES_NEEDED = "or type dataset=synthetic, which needs no weights and no tokenizer"
 
@@ -77,14 +76,14 @@ class Repository:
     def _weight_files(self) -> list[Path]:
         if not self._is_local:
             note(f"Fetching the weights of {self.name} from Hugging Face, unless they are cached")
-        for name in _WEIGHT_FILES:
+        for name in WEIGHT_FILES:
             if name in self._names:
                 return [self._needed(name)]
             if (index := f"{name}.index.json") in self._names:
                 shards = self._json(self._needed(index)).get("weight_map", {}).values()
                 return [self._needed(shard) for shard in sorted(set(shards))]
         raise Refusal(
-            f"{self.name} has no {' or '.join(_WEIGHT_FILES)}. Add its weights, or type "
+            f"{self.name} has no {' or '.join(WEIGHT_FILES)}. Add its weights, or type "
             "protocol=throughput or method=pretrain, which need none."
         )
 

@@ -52,7 +52,7 @@ def read_annotations(name: str, content: bytes, outlines: IO[bytes]) -> Annotati
     def compact(entry: dict[str, Any]) -> Any:
         if "image_id" not in entry or not entry.keys() & {"bbox", "category_id"}:
             return entry
-        return _checked(name, "annotation", entry, lambda: _instance(entry, outlines))
+        return _checked(name, "annotation", entry, lambda each: _instance(each, outlines))
 
     document = parse_json(name, content, compact)
     for key in ("images", "annotations", "categories"):
@@ -75,9 +75,9 @@ def identifier(value: Any) -> str:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
-def _checked(file: str, kind: str, entry: Any, read: Callable[[], Any]) -> Any:
+def _checked(file: str, kind: str, entry: Any, read: Callable[[Any], Any]) -> Any:
     try:
-        return read()
+        return read(entry)
     except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
         which = f"{kind} {entry['id']}" if isinstance(entry, dict) and "id" in entry else None
         cause = f"it has no {error}" if isinstance(error, KeyError) else error
@@ -96,7 +96,7 @@ def _by_id(file: str, kind: str, entries: list[Any], read: Callable[[Any], Any])
         found[key] = read(entry)
 
     for entry in entries:
-        _checked(file, kind, entry, lambda: add(entry))  # noqa: B023
+        _checked(file, kind, entry, add)
     return found
 
 

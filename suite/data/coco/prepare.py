@@ -12,7 +12,7 @@ _TOLERATED_REPEATS = 0.01  # of the evaluation images: sets drawn from the web r
 
 def for_boxes(spec: TrialSpec, masks: bool = False) -> PreparedData:
     """Prepares a COCO-format set for a detector. With `masks`, each object needs a mask."""
-    import_module("pycocotools")  # missed now, rather than after hours of training
+    import_module("pycocotools")  # if it is missing, fail now and not after hours of training
     dataset = spec.dataset
     if dataset.synthetic:
         return synthetic_data(dataset, details={"most_objects": dataset.options["most_objects"]})

@@ -115,7 +115,7 @@ def _zip_members(path: Path, allowance: Allowance) -> Iterator[Member]:
         if _stated_count(path) not in (len(infos) & 0xFFFF, 0xFFFF):
             raise EOFError("its directory lacks some files")
         for info in infos:
-            with suppress(RuntimeError):  # refused if it is wanted
+            with suppress(RuntimeError):  # _open_in_zip refuses it, if it is wanted
                 archive.open(info).close()  # compares the name with the member's own header
             if not (name := info.filename.replace("\\", "/")).endswith("/"):
                 yield Member(_relative(name), info.file_size, partial(_open_in_zip, archive, info))

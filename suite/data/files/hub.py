@@ -63,7 +63,7 @@ def _refusal(repo: str, name: str, error: Exception, way_out: str) -> Refusal:
 def _is_whole(path: Path) -> bool:
     """Whether a cached file matches the checksum in its blob's name. True if there is none.
 
-    The hub's client checks only a length, and never syncs.
+    The hub's client checks only a file's length, and does not flush it to disk.
     """
     stated = path.readlink().name if path.is_symlink() else ""
     if not re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", stated):

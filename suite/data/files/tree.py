@@ -112,7 +112,8 @@ def _wanted_members(path: Path, wanted: Wanted, allowance: Allowance) -> Iterato
         if not _is_clutter(member.name) and wanted(member.name.removesuffix(".gz")):
             if member.name in found:
                 raise Refusal(f"{path} holds {member.name} twice. Unpack it first.")
-            found.add("" if is_folder else member.name)  # a folder's names cannot repeat
+            # A folder's names cannot repeat, so they need not be kept in memory.
+            found.add("" if is_folder else member.name)
             yield member
     if is_folder and not found:
         names = sorted(

@@ -20,7 +20,7 @@ MAX_STACK_PIXELS = 4_000_000_000  # of all the pages of one TIFF file
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS // 2
 warnings.simplefilter("ignore", Image.DecompressionBombWarning)
 
-# libjpeg only warns of these, and makes up the lost pixels. Its other warnings cost none.
+# libjpeg only warns of these, and makes up the lost pixels. Its other warnings lose no pixels.
 _LOST_PIXELS = re.compile("premature end|bad huffman|bad arithmetic|instead of RST", re.IGNORECASE)
 # EPS is a program, which Pillow would run in Ghostscript; an IPTC file may wrap one.
 _NEVER_OPENED = ("EPS", "IPTC")
@@ -76,7 +76,7 @@ def upright(name: str, content: bytes) -> bytes:
         # Pillow turns a TIFF file itself, and would decode a PNG file to look for a late tag.
         if "exif" not in image.info or _orientation(image) not in range(2, 9):
             return content
-        _is_flawless_jpeg(image, content)
+        _is_flawless_jpeg(image, content)  # raises for lost pixels, which encoding would hide
         turned, output = as_rgb(ImageOps.exif_transpose(image)), io.BytesIO()
         turned.info.clear()
         if tables := getattr(image, "quantization", None):  # a JPEG keeps its quality
@@ -106,7 +106,7 @@ def inspect_image(name: str, content: bytes) -> Inspected:
 def pages(name: str, content: bytes, convert: Callable[[Image.Image], T]) -> Iterator[T]:
     """Each page of a TIFF stack in turn, decoded and converted. Any other image has one."""
     with _damage_refused(name), open_image(content) as image:
-        _is_flawless_jpeg(image, content)
+        _is_flawless_jpeg(image, content)  # raises for lost pixels
         is_stack = image.format == "TIFF"
         if (
             is_stack

@@ -23,9 +23,9 @@ from suite.data.parallel.pairs import (
 from suite.data.parallel.plan import groups_for, mean_batch_pairs
 from suite.data.parallel.text import languages
 from suite.data.splits import save_array
+from suite.data.text.corpus import tokenised
 from suite.data.text.encoder import Encoder
 from suite.data.text.store import TokenStore, TokenWriter, cached_lines
-from suite.data.text.tokenised import tokenised
 from suite.data.text.tokenizer import prepare_tokenizer, tokenizer_digest
 
 MAX_EVAL_PAIRS = 100_000

@@ -1,7 +1,7 @@
 """Sentence pairs as a worker reads them, from the cache or made up.
 
-The text is `SPLIT.SIDE.txt`, and its tokens the stores `SPLIT.SIDE`, which hold no END. Every length
-counts one, though. ORDER_FILE lists the training pairs by the length of their longer side.
+The text is `SPLIT.SIDE.txt`, and its tokens the stores `SPLIT.SIDE`, which hold no END. A sentence's
+length does count its END. ORDER_FILE lists the training pairs by the length of their longer side.
 """
 
 from pathlib import Path

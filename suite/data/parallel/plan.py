@@ -7,11 +7,12 @@ so any stretch of steps has the corpus's mix of lengths.
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
+from suite.data.order import batch_of_stream
 from suite.data.splits import Array
 
 # Row counts keep this many leading bits, so that large batches divide evenly among devices.
@@ -72,7 +73,7 @@ class Plan:
         self.groups, self._seed = groups, seed
         # The recorder asks about a step a little after the feed, perhaps across an epoch's edge.
         self._turns = lru_cache(2)(self._draw_turns)
-        self._orders = [lru_cache(2)(self._draw_order) for _ in groups]
+        self._orders = [lru_cache(2)(partial(self._draw_order, n)) for n in range(len(groups))]
         self._epoch_steps = sum(group.pairs / group.rows for group in groups)
 
     def batch(self, step: int) -> tuple[Group, Array]:
@@ -81,14 +82,8 @@ class Plan:
         epoch = bisect_right(latest, step, key=lambda each: sum(self._batches_before(each))) - 1
         number, batch = self._turns(epoch)[step - sum(self._batches_before(epoch))].tolist()
         group = self.groups[number]
-        start, stop = batch * group.rows, (batch + 1) * group.rows
-        places = [
-            self._orders[number](number, lap)[
-                max(0, start - lap * group.pairs) : stop - lap * group.pairs
-            ]
-            for lap in range(start // group.pairs, (stop - 1) // group.pairs + 1)
-        ]
-        return group, group.start + np.concatenate(places)
+        places = batch_of_stream(self._orders[number], group.pairs, group.rows, batch)
+        return group, group.start + places
 
     def _batches_before(self, epoch: int) -> list[int]:
         """Each group's number of batches before an epoch. A batch's first pair sets its epoch."""

@@ -10,7 +10,7 @@ from suite.core.errors import Refusal
 from suite.data.files.tree import read_files
 from suite.data.image.pack import Facts, write_arrays
 from suite.data.readers import folders, pickles
-from suite.data.splits import Array
+from suite.data.splits import SPLITS, Array
 
 _IMAGE_BYTES = 3 * 32 * 32
 _FILES = {
@@ -36,7 +36,7 @@ def read(source: Path, options: dict[str, Any], directory: Path) -> Facts:
         return {**facts, "unofficial": "it was read from image files, which may be lossy copies"}
 
     splits = {}
-    for split in ("train", "eval"):
+    for split in SPLITS:
         parts = [batches[s] for s in sorted(batches) if s.startswith("test") == (split == "eval")]
         if not parts:
             raise Refusal(

@@ -28,10 +28,5 @@ def read(source: Path | None, options: dict[str, Any], directory: Path) -> Facts
     # The set has no official split. Counting within classes keeps the held-out part balanced.
     held_out = np.zeros(len(labels), bool)
     held_out[np.argsort(labels, kind="stable")[::_HOLD_OUT_EVERY]] = True
-    return write_arrays(
-        directory,
-        {
-            "train": (images[~held_out], labels[~held_out]),
-            "eval": (images[held_out], labels[held_out]),
-        },
-    )
+    rows = {"train": ~held_out, "eval": held_out}
+    return write_arrays(directory, {split: (images[r], labels[r]) for split, r in rows.items()})

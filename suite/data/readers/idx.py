@@ -10,7 +10,7 @@ import numpy as np
 from suite.core.errors import Refusal
 from suite.data.files.tree import read_files
 from suite.data.image.pack import Facts, write_arrays
-from suite.data.splits import Array
+from suite.data.splits import SPLITS, Array
 
 _FILE = re.compile(r"(train|t10k|test)-(images|labels)[-.]idx[13]-ubyte$", re.IGNORECASE)
 _DIMENSIONS = {"images": 3, "labels": 1}
@@ -33,8 +33,7 @@ def read(source: Path, options: dict[str, Any], directory: Path) -> Facts:
             "train-labels-idx1-ubyte and the same two for t10k, gzipped or not."
         )
     facts = write_arrays(
-        directory,
-        {s: (arrays[s, "images"][..., None], arrays[s, "labels"]) for s in ("train", "eval")},
+        directory, {s: (arrays[s, "images"][..., None], arrays[s, "labels"]) for s in SPLITS}
     )
     first = options.get("first_labels", [])
     if arrays["train", "labels"][: len(first)].tolist() != first:

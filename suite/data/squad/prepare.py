@@ -5,16 +5,15 @@ from pathlib import Path
 from typing import Any
 
 from suite.core.errors import Refusal
-from suite.core.spec import Dataset, PreparedData, TrialSpec
+from suite.core.spec import PreparedData, TrialSpec
 from suite.core.text import note
 from suite.data import cache
 from suite.data.bert_names import check_fits
-from suite.data.originals import read_original, synthetic_data
+from suite.data.originals import read_original
 from suite.data.squad.store import MARKERS
 from suite.data.squad.windows import Sizes, write_windows
-from suite.data.text.tokenised import tokenised
+from suite.data.text.corpus import synthetic_text, tokenised
 from suite.data.text.tokenizer import prepare_tokenizer, tokenizer_digest
-from suite.data.text.vocabulary import with_vocabulary
 from suite.data.text.wordpieces import SYNTHETIC_MARKS, marks_of, tokenizer_settings
 from suite.data.weights import prepare_weights
 
@@ -31,7 +30,7 @@ def prepare(spec: TrialSpec) -> PreparedData:
             f"recipe.sequence_length={sizes.sequence_length}. Shorten the one, or lengthen the other."
         )
     if spec.dataset.synthetic:
-        return _synthetic(with_vocabulary(spec), sizes.sequence_length)
+        return _synthetic(spec, sizes.sequence_length)
 
     original, data = read_original(spec.dataset)
     tokenizer = prepare_tokenizer(tokenizer_settings(spec))
@@ -60,11 +59,11 @@ def prepare(spec: TrialSpec) -> PreparedData:
     )
 
 
-def _synthetic(dataset: Dataset, length: int) -> PreparedData:
+def _synthetic(spec: TrialSpec, length: int) -> PreparedData:
     """Every window is full, as in the benchmarks that pad them all."""
     details = {
         "marks": SYNTHETIC_MARKS,
         "lengths": {"train": [length, length], "eval": [length, length]},
         "mean_length": length,
     }
-    return synthetic_data(dataset, details=details)
+    return synthetic_text(spec, details=details)

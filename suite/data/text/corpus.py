@@ -1,20 +1,41 @@
-"""A data set of kind `text`, tokenised once into the cache."""
+"""A data set of kind `text`, tokenised once into the cache, and what all tokenised sets share."""
 
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from suite.core.recipe import short_digest
 from suite.core.spec import PreparedData, TrialSpec
 from suite.core.text import note
 from suite.data import cache
-from suite.data.originals import read_original
+from suite.data.originals import read_original, synthetic_data
 from suite.data.splits import SPLITS
 from suite.data.text.encoder import Encoder
 from suite.data.text.store import TokenWriter, cached_lines
-from suite.data.text.tokenised import tokenised
 from suite.data.text.tokenizer import prepare_tokenizer, tokenizer_digest
 
 _SPLIT_NAMES = {"train": "training", "eval": "evaluation"}
+
+
+def synthetic_text(spec: TrialSpec, **shapes: Any) -> PreparedData:
+    """Describes synthetic tokens. The vocabulary is the tokenizer's unless `reference` states one."""
+    if "classes" not in spec.dataset.options:
+        shapes["classes"] = prepare_tokenizer(spec.model.options["tokenizer"]).facts["vocabulary"]
+    return synthetic_data(spec.dataset, **shapes)
+
+
+def tokenised(data: PreparedData, entry: cache.CacheEntry, variant: Any) -> PreparedData:
+    """Points `data` at its tokens in `entry`.
+
+    `variant`, such as the tokenizer's digest, enters the fingerprint.
+    """
+    return replace(
+        data,
+        directory=str(entry.directory),
+        fingerprint=f"{data.fingerprint}-{short_digest(variant)[:6]}",
+        feed="tokens",
+        caveats={**data.caveats, **entry.facts["caveats"]},
+    )
 
 
 def tokenised_corpus(spec: TrialSpec, *, line_ends: bool = False) -> PreparedData:

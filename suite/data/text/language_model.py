@@ -5,9 +5,7 @@ from dataclasses import replace
 
 from suite.core.errors import Refusal
 from suite.core.spec import PreparedData, TrialSpec
-from suite.data.originals import synthetic_data
-from suite.data.text.corpus import tokenised_corpus
-from suite.data.text.vocabulary import with_vocabulary
+from suite.data.text.corpus import synthetic_text, tokenised_corpus
 
 
 def prepare(spec: TrialSpec) -> PreparedData:
@@ -22,7 +20,7 @@ def prepare(spec: TrialSpec) -> PreparedData:
             f"{spec.model.name}. Shorten it, or raise model.architecture.positions."
         )
     if spec.dataset.synthetic:
-        return synthetic_data(with_vocabulary(spec))
+        return synthetic_text(spec)
     data = tokenised_corpus(spec, line_ends=True)
     if data.train_samples <= length:
         raise Refusal(

@@ -10,6 +10,7 @@ from typing import Any, BinaryIO, NamedTuple
 from suite.core.errors import Refusal
 from suite.core.text import note, some
 from suite.data.files import tree
+from suite.data.splits import SPLITS
 from suite.data.text.lines import read_lines
 
 HELD_OUT_SHARE = 0.05
@@ -17,9 +18,9 @@ MAX_HELD_OUT_BYTES = 2**20
 _WIKITEXT_FILE = re.compile(r"(?:wiki\.)?(train|valid)\.(tokens|raw|txt)")
 _TEXT_SUFFIXES = (".txt", ".text", ".tokens", ".raw", ".md")
 _ABOUT_THE_DATA = ("readme", "license", "licence")
-_VALIDATION_WORDS = {"valid", "validation", "val", "dev", "eval"}
+VALIDATION_WORDS = {"valid", "validation", "val", "dev", "eval"}
 _SPOOL = "spool"
-_RECORDS = (".jsonl", ".json", ".ndjson", ".parquet")
+RECORD_SUFFIXES = (".jsonl", ".json", ".ndjson", ".parquet")
 _CHAT_START = re.compile(
     rb'(?is)PAR1|[^\w{]{0,20}\{\s*".{0,2000}?(?<=")(messages|conversations?|prompt|instruction|question)"\s*:'
 )
@@ -99,7 +100,9 @@ def _refuse_chat_data(source: Path) -> None:
     As prose, its braces and keys would be learned, and the loss taken on its prompts.
     """
     is_lone = tree.is_lone_file(source)
-    for name, stream in tree.open_files(source, lambda n: is_lone or n.lower().endswith(_RECORDS)):
+    for name, stream in tree.open_files(
+        source, lambda n: is_lone or n.lower().endswith(RECORD_SUFFIXES)
+    ):
         with tree.damage_refused(name):
             start = stream.read(4096).replace(b"\0", b"")  # whatever its encoding
         if _CHAT_START.match(start):
@@ -115,7 +118,7 @@ def _split_by_name(name: str) -> str:
     *folders, file = name.lower().split("/")
     dotted = file.split(".")[:-1]
     words = {*folders, *dotted, re.split(r"[-_]", dotted[-1])[-1]}
-    return "eval" if words & _VALIDATION_WORDS else "test" if "test" in words else "train"
+    return "eval" if words & VALIDATION_WORDS else "test" if "test" in words else "train"
 
 
 def _spool(
@@ -158,7 +161,7 @@ def _assigned(
 def _write_splits(
     source: Path, directory: Path, train: list[_Piece], held_out: list[_Piece]
 ) -> dict[str, Any]:
-    words, lines = {"train": 0, "eval": 0}, {"train": 0, "eval": 0}
+    words, lines = dict.fromkeys(SPLITS, 0), dict.fromkeys(SPLITS, 0)
     digest = hashlib.sha256()
     with (
         (directory / _SPOOL).open("rb") as spool,
