@@ -16,7 +16,7 @@ _CLOCK = re.compile(r"(\d{1,6}):([0-5]\d):([0-5]\d(?:[.,]\d+)?)")
 
 
 def parse_duration(text: str, unit_s: float | None = None, decimal: str | None = ".") -> float:
-    """Seconds. `unit_s` is the unit of a bare number; without it, one is a ValueError."""
+    """The length in seconds. A bare number is in `unit_s`, and raises ValueError without that."""
     rest = text.strip().lower()
     if clock := _CLOCK.fullmatch(rest):
         return int(clock[1]) * 3600 + int(clock[2]) * 60 + float(clock[3].replace(",", "."))

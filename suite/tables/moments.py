@@ -22,7 +22,7 @@ _EXAMPLE = "write Unix time, or a date and time such as 2025-03-31 14:05:09"
 
 
 def unix_times(rows: Sequence[Row], texts: Sequence[str], title: str) -> list[float]:
-    """A time without a zone is local, unless the column's `title` says UTC."""
+    """Reads `texts` as Unix seconds. A time without a zone is local, unless `title` says UTC."""
     day_first = _day_first(texts, title)
     is_utc = bool(re.search("utc|gmt", title, re.IGNORECASE))
     days: dict[str, date] = {}
@@ -34,7 +34,7 @@ def unix_times(rows: Sequence[Row], texts: Sequence[str], title: str) -> list[fl
                 continue
             moment = _moment(text, day_first, days)
             moment = moment.replace(tzinfo=UTC) if is_utc and not moment.tzinfo else moment
-            # When the clocks go back an hour occurs twice; a log goes on from where it was.
+            # When the clocks go back, an hour occurs twice. Take the time nearer the previous row.
             both = (moment.timestamp(), moment.replace(fold=1).timestamp())
             times.append(min(both, key=lambda t: abs(t - times[-1])) if times else both[0])
     return times
@@ -51,7 +51,7 @@ def _unix_s(text: str) -> float:
 
 
 def _day_first(texts: Sequence[str], title: str) -> bool | None:
-    """None where neither the title nor any date shows the order."""
+    """Whether the day comes before the month. None if neither the title nor any date shows it."""
     if stated := re.search(r"(dd)\Wmm|mm\Wdd", title, re.IGNORECASE):
         return bool(stated[1])
     for found in filter(None, map(_YEAR_LAST.match, texts)):

@@ -40,7 +40,10 @@ def decimal_marks(cells: Iterable[str]) -> set[str]:
 
 
 def parse_number(text: str, decimal: str | None = ".") -> float:
-    """`decimal` settles only what could be read either way, such as 1,234; None refuses that."""
+    """Reads a number with either decimal mark.
+
+    `decimal` settles only what could be read either way, such as 1,234. None refuses such text.
+    """
     signed = text.strip().replace("\u2212", "-")
     digits = signed[1:] if signed[:1] in ("-", "+") else signed
     if len(digits) > _MAX_CHARS or not re.fullmatch(NUMERAL, digits):

@@ -5,6 +5,7 @@ import html
 import io
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice, pairwise
 from pathlib import Path
 
@@ -22,7 +23,7 @@ _MARKUP = re.compile(r"[<&\\\[*_`]")
 _SUM = re.compile(r"(?i)((grand |sub-? ?)?totals?|sum|average)( ?[(:].*| (price|cost|[ei]\wcl).*)?")
 _SENTENCE = re.compile(r"[*\u2020]+ .*|\D\S*( \S+){2,}")
 
-# Is given a row's cells as column keys, such as ["hw", "usd_per_hour"].
+# Tells whether a row is a header. It gets the row's cells as column keys, such as ["hw", "price"].
 IsHeader = Callable[[list[str]], bool]
 Record = tuple[int, list[str]]
 
@@ -43,7 +44,10 @@ def read_table(path: Path, required: Sequence[str]) -> Table:
 
 
 def find_tables(path: Path, text: str, is_header: IsHeader) -> list[Table]:
-    """Titles, empty rows, totals and # comments are passed over; so is prose in Markdown."""
+    """The tables whose header `is_header` accepts.
+
+    It skips titles, empty rows, totals, # comments, and prose in Markdown.
+    """
     if line := overfull_line(text):
         raise Refusal(
             f"{path}, line {line}: over {MAX_SEPARATORS_IN_LINE:,} cells are in one line. Give "
@@ -103,12 +107,10 @@ def _records(text: str, separator: str, *, strict: bool = False) -> Iterator[Rec
 
 
 def _header_width(text: str, separator: str, is_header: IsHeader) -> int:
-    try:
+    with suppress(ValueError):
         for _, cells in islice(_records(text, separator), _HEADER_WITHIN_ROWS):
             if _is_header(cells, is_header):
                 return len(cells)
-    except ValueError:
-        pass
     return 0
 
 

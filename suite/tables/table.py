@@ -72,7 +72,7 @@ class Table:
 
 @dataclass
 class Row:
-    """A column is given by its name, in any spelling, or by its position."""
+    """One row of a table. Its methods take a column by name, in any spelling, or by position."""
 
     table: Table = field(repr=False, compare=False)
     line: int
@@ -97,12 +97,15 @@ class Row:
             raise self.refusal(f"{f'in {title}, ' if title else ''}{error}.") from None
 
     def fill_merged(self, above: "Row", labels: int) -> None:
-        """A merged cell is saved in its first row only. The first `labels` columns may have some."""
+        """Copies leading empty cells, among the first `labels` columns, from the row above.
+
+        A spreadsheet saves a merged cell in its first row only.
+        """
         first = next((index for index, cell in enumerate(self.cells[:labels]) if cell), 0)
         self.cells[:first] = above.cells[:first]
 
     def text(self, column: str | int) -> str | None:
-        """None where the column is absent, or the cell empty or N/A."""
+        """A cell's text. None if the column is absent, or the cell is empty or N/A."""
         index = self.table.index(column)
         cell = self.cells[index] if index is not None and index < len(self.cells) else ""
         if len(cell) > MAX_CELL_CHARS:
@@ -110,7 +113,7 @@ class Row:
         return None if is_missing(cell) else cell
 
     def number(self, column: str | int, unit: str = "") -> float | None:
-        """`unit` is a pattern that may stand before or after the digits, such as r'\\$|USD'."""
+        """A cell's number. `unit` is a pattern, such as r'\\$|USD', allowed before or after it."""
         if (text := self.text(column)) is None:
             return None
         if unit:

@@ -21,7 +21,7 @@ note_once = cache(note)
 
 
 def read_text(path: Path, max_mb: int = MAX_TEXT_MB, *, whole_lines: bool = False) -> str:
-    """Every line end becomes \\n. `whole_lines` drops a last line that has none."""
+    """A file's text, with \\n for every line end. `whole_lines` drops an unfinished last line."""
     data = first_bytes(path, max_mb * 2**20 + 1)
     if len(data) > max_mb * 2**20:
         raise Refusal(f"{path} is larger than {max_mb} MB, the limit for such a file. Split it.")
@@ -48,7 +48,7 @@ def first_bytes(path: Path, count: int) -> bytes:
 
 
 def as_typed(text: str) -> str:
-    """Without the invisible characters and look-alikes that pasting brings."""
+    """The text without the invisible characters and look-alikes that pasting brings."""
     return unicodedata.normalize("NFC", text.translate(_LOOK_ALIKES))
 
 

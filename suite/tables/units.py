@@ -32,7 +32,7 @@ _REMARKS = re.compile(
 
 @dataclass(frozen=True)
 class Units:
-    """Such as those of `k images/s per GPU`. None is what the text does not state."""
+    """The parts of a unit such as `k images/s per GPU`. A part that is not stated is None."""
 
     multiplier: float | None
     period_s: float | None
@@ -43,7 +43,7 @@ class Units:
 
 @lru_cache(maxsize=4096)
 def units_in(text: str) -> Units:
-    """`text` is a title, or a cell without its number."""
+    """The units that a title states, or a cell from which the number has been removed."""
     text, per_device = _PER_DEVICE.subn(" /", text.replace("_", " "))
     multiplier = period_s = counted = None
     if found := _MULTIPLIER.search(text):

@@ -17,7 +17,10 @@ _MAX_CELLS = 1_000_000
 
 
 def read_sheets(path: Path) -> dict[Path, str]:
-    """The visible ones, under names such as `quotes.xlsx [Cloud]`. A formula gives its saved value."""
+    """The visible sheets as CSV text, under names such as `quotes.xlsx [Cloud]`.
+
+    A formula gives its saved value.
+    """
     import openpyxl  # slow to import
 
     most = MAX_TEXT_MB * 2**20

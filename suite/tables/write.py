@@ -9,7 +9,7 @@ from suite.core.text import printable
 
 
 def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    """Numbers stay numbers, None is an empty cell, and text never becomes a formula."""
+    """The rows as CSV. Numbers stay numbers, None is empty, and text never becomes a formula."""
     text = io.StringIO()
     plain = csv.writer(text, lineterminator="\n")
     # A spreadsheet set to split at semicolons would start a new cell inside such text.
