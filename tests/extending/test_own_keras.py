@@ -30,6 +30,11 @@ class LateSoft(keras.Model):
     def call(self, images, training=False):
         return {"pred": self.inner(images) if training else keras.ops.softmax(self.inner(images))}
 
+def denoiser(image_size, widths):
+    images, times = keras.Input((image_size, image_size, 3)), keras.Input((), dtype="int32")
+    shift = layers.Reshape((1, 1, 3))(layers.Embedding(1000, 3)(times))
+    return keras.Model([images, times], layers.Conv2D(3, 1)(images) + shift)
+
 def text(middle, vocab_size):
     return keras.Sequential([layers.Embedding(vocab_size, 8), middle, layers.Dense(vocab_size)])
 
@@ -38,10 +43,15 @@ def peeking(vocab_size): return text(layers.Conv1D(8, 3, padding="same"), vocab_
 """
 TEXT = "task: causal_lm\nreference: {classes: 20}\nrecipe: {sequence_length: 8}"
 ARRAYS = "task: regression\nreference: {inputs: [6], targets: [3]}\narchitecture: {outputs: 2}"
+DIFFUSION = """task: image_diffusion
+architecture: {widths: [3]}
+recipe: {image_size: 8, average_decay: 0.9, sampling_steps: 2, fresh_noise: false,
+         distance_samples: 8, feature_size: 32}"""
 MODELS = {
     **dict.fromkeys(("flat", "soft", "LateSoft", "narrow"), "recipe: {image_size: 8}"),
     **dict.fromkeys(("recurrent", "peeking"), f"{TEXT}\ndataset: synthetic"),
     "dense": f"{ARRAYS}\ndataset: synthetic",
+    "denoiser": f"{DIFFUSION}\ndataset: synthetic",
 }
 
 
@@ -77,3 +87,4 @@ def test_keras_models_train_alike_and_their_mistakes_are_named(mine, monkeypatch
     assert seen["recurrent"]["flops"] is None
     assert seen["recurrent"]["departures"].startswith("FLOPs and MFU are unknown")
     assert "sees the tokens that it must predict" in seen["peeking"]["departures"]
+    assert any(seen["denoiser"]["bias"])  # its moving average is built by the same call

@@ -3,9 +3,10 @@
 import keras
 import tensorflow as tf
 
-from suite.core.imports import load
+from suite.core.imports import is_ours, load
 from suite.core.spec import TrialSpec
 from suite.tasks.image_diffusion import early_average_decay, mixed, sampling_plan, sampling_step
+from suite.trainers import own
 from suite.trainers.keras.features import pixels_of
 from suite.trainers.keras.objectives.base import Tensors
 from suite.trainers.keras.objectives.generation import GenerationObjective
@@ -16,8 +17,11 @@ class Objective(GenerationObjective):
 
     def __init__(self, spec: TrialSpec, net: keras.Model) -> None:
         super().__init__(spec, net)
-        build = load(spec.model.net)
-        self.average = build(spec.recipe, spec.prepared.classes, **spec.model.architecture)
+        if is_ours(spec.model.net):
+            build = load(spec.model.net)
+            self.average = build(spec.recipe, spec.prepared.classes, **spec.net_arguments)
+        else:  # a user's builder takes its arguments by name
+            self.average = own.construct(spec, keras.Model)
         self._pairs = list(zip(self.average.weights, net.weights, strict=True))
         self._updates = tf.Variable(0.0, trainable=False)
 
