@@ -1,21 +1,22 @@
 """The base of every task whose batches are named NumPy arrays with one row per sample."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 
 from suite.core.protocols import Score
 from suite.core.spec import TrialSpec
-from suite.data.order import batch_rows, rank_eval_batches, rank_rows
-from suite.data.prefetch import Prefetcher, in_order
+from suite.data.order import batch_rows
+from suite.data.prefetch import Prefetcher
 from suite.data.splits import Array
 from suite.tasks.prefetched import PrefetchedTask
 
 Arrays = dict[str, Array]
-_FEWEST_ROWS = 2  # the fewest samples that batch norm can train on
+ArrayLoader = Callable[[Arrays], Any]  # brings arrays to the framework's device
+FEWEST_ROWS = 2  # the fewest samples that batch norm can train on
 
 
 class ArrayTask(PrefetchedTask):
@@ -25,13 +26,12 @@ class ArrayTask(PrefetchedTask):
     sentences do, the batch carries weights that `loss_weights` has scaled for that.
     """
 
-    def __init__(self, spec: TrialSpec, load: Callable[[Arrays], Any], threads: int) -> None:
-        """`load` brings arrays to the framework's device."""
-        self.spec, self.recipe, self.data, self._load = spec, spec.recipe, spec.prepared, load
-        on_accelerator = spec.found_device.kind != "cpu"
-        self.workers = min(max(1, threads - 1), self.most_workers) if on_accelerator else 1
+    most_workers = 2  # raise it where building a batch is heavy and releases the GIL
 
-    most_workers = 2  # raise it where building a batch is heavy, and frees the interpreter lock
+    def __init__(self, spec: TrialSpec, load: ArrayLoader, threads: int) -> None:
+        super().__init__(spec, load, threads)
+        if spec.found_device.kind != "cpu":
+            self.workers = min(max(1, threads - 1), self.most_workers)
 
     @abstractmethod
     def training_batch(self, step: int) -> Arrays:
@@ -42,11 +42,6 @@ class ArrayTask(PrefetchedTask):
         """Makes one batch in each shape that real ones take, without reading training data."""
 
     @abstractmethod
-    def eval_batch_count(self) -> int:
-        """The number of batches in one whole evaluation, over all processes."""
-        ...
-
-    @abstractmethod
     def eval_batch(self, number: int) -> Arrays:
         """Builds that evaluation batch, padded to one of the shapes of `random_batches`."""
 
@@ -54,39 +49,21 @@ class ArrayTask(PrefetchedTask):
     def evaluate(self, outputs: list[Arrays]) -> Score:
         """Scores `outputs`, the objective's prediction for each evaluation batch in order."""
 
+    def eval_batch_count(self) -> int:
+        """The number of batches in one whole evaluation, over all processes."""
+        return math.ceil(self.data.eval_samples / self.part_size)
+
     def typical_rows(self) -> Arrays:
         """A few samples of the mean real size, on which FLOPs and memory are counted."""
         batch = next(iter(self.random_batches(training=True)))
-        return {name: array[:_FEWEST_ROWS] for name, array in batch.items()}
+        return {name: array[:FEWEST_ROWS] for name, array in batch.items()}
 
     def chance_quality(self) -> float | None:
         return None
 
-    @property
-    def rank_batch_size(self) -> int:
-        """The number of rows in this process's share of the global batch."""
-        return self.spec.batch_size // self.spec.processes
-
-    @property
-    def part_size(self) -> int:
-        """The number of rows on one device at a time, which also suits an evaluation batch."""
-        return self.spec.batch_size // (self.spec.ranks * self.spec.accumulate)
-
     def rows(self, step: int) -> Array:
         """The sample numbers of the step's global batch, in the seeded order."""
         return batch_rows(self.spec.seed, self.data.train_samples, self.spec.batch_size, step)
-
-    def of_rank(self, global_rows: Array) -> Array:
-        """Returns this process's share of an array that has a row for each global sample.
-
-        Draw for the global batch and then cut it, so that any number of ranks trains on the same
-        data.
-        """
-        return rank_rows(global_rows, self.spec.processes)
-
-    def generator(self, *numbers: int) -> np.random.Generator:
-        """A random generator that depends only on the seed and `numbers`, such as a step."""
-        return np.random.default_rng([self.spec.seed, 1, *numbers])
 
     def loss_weights(self, counted: Array, total: float) -> Array:
         """Scales the mask `counted` to float32 loss weights of the same shape.
@@ -117,15 +94,11 @@ class ArrayTask(PrefetchedTask):
 
     def train_feed(self, first_step: int = 0) -> Prefetcher[Any]:
         return self.prefetched(
-            lambda step: self._loaded_in_parts(self.training_batch(step)), self.workers, first_step
+            lambda step: self._loaded_in_parts(self.training_batch(step)), first_step
         )
 
     def eval_batches(self) -> Iterator[Any]:
-        numbers = rank_eval_batches(self.eval_batch_count(), self.spec.processes)
-        with ThreadPoolExecutor(self.workers) as pool:
-            yield from in_order(
-                pool, lambda number: self._load(self.eval_batch(number)), numbers, self.workers + 1
-            )
+        return self.loaded_for_evaluation(self.eval_batch, self.eval_batch_count())
 
     def score(self, outputs: Iterable[Arrays]) -> Score:
         return self.evaluate(list(outputs)[: self.eval_batch_count()])

@@ -26,6 +26,7 @@ class DetectionTask(ArrayTask):
 
     most_workers = 32
     has_masks = False
+    eval_keys: tuple[str, ...] = ("images",)  # the arrays that an evaluation batch has
 
     @abstractmethod
     def canvases(self) -> list[tuple[int, int]]:
@@ -34,7 +35,6 @@ class DetectionTask(ArrayTask):
     @abstractmethod
     def real_batch(self, step: int) -> Arrays:
         """Builds this process's rows of the step's batch from the training images."""
-        ...
 
     @abstractmethod
     def random_extras(self, samples: int, canvas: tuple[int, int]) -> Arrays:
@@ -47,9 +47,6 @@ class DetectionTask(ArrayTask):
     @abstractmethod
     def eval_inputs(self, rows: Array) -> Arrays:
         """Builds the arrays named in `eval_keys` for those evaluation images, unpadded."""
-        ...
-
-    eval_keys: tuple[str, ...] = ("images",)
 
     @cached_property
     def train_split(self) -> CocoSplit:

@@ -1,7 +1,6 @@
 """Extreme multi-label classification: sparse samples, scored by precision at 1, 3 and 5."""
 
-import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -12,10 +11,9 @@ from suite.core.spec import TrialSpec
 from suite.data.sparse.packing import Room, packed, rooms_for, smallest_room, with_candidates
 from suite.data.sparse.store import Rows, SparseSplit
 from suite.data.splits import Array
-from suite.tasks.arrays import Arrays, ArrayTask
+from suite.tasks.arrays import FEWEST_ROWS, ArrayLoader, Arrays, ArrayTask
 
 RANKED_LABELS = 5  # how many labels an objective predicts for each sample, the best first
-_FEWEST_ROWS = 2
 
 
 class ExtremeClassification(ArrayTask):
@@ -25,7 +23,7 @@ class ExtremeClassification(ArrayTask):
     them back.
     """
 
-    def __init__(self, spec: TrialSpec, load: Callable[[Arrays], Any], threads: int) -> None:
+    def __init__(self, spec: TrialSpec, load: ArrayLoader, threads: int) -> None:
         super().__init__(spec, load, threads)
         self._parts = self.rank_batch_size // self.part_size
         self._mean, self._longest = self.data.details["mean"], self.data.details["longest"]
@@ -90,15 +88,11 @@ class ExtremeClassification(ArrayTask):
         """Two random samples with a whole part's candidates, since each sample meets them all."""
         generator = self.generator()
         return self._for_training(
-            [self._random_rows(_FEWEST_ROWS, generator)], self._rooms[0], generator
+            [self._random_rows(FEWEST_ROWS, generator)], self._rooms[0], generator
         )
 
-    def eval_batch_count(self) -> int:
-        return math.ceil(self.data.eval_samples / self.part_size)
-
     def eval_batch(self, number: int) -> Arrays:
-        places = np.arange(number * self.part_size, (number + 1) * self.part_size)
-        rows = self._eval.take(self._eval_rows[places % self.data.eval_samples])
+        rows = self._eval.take(self._eval_rows[self.eval_places(number) % self.data.eval_samples])
         return packed(rows, smallest_room(self._rooms, [rows]))
 
     def evaluate(self, outputs: list[Any]) -> Score:

@@ -2,9 +2,8 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -12,16 +11,21 @@ from PIL import Image
 from suite.core.protocols import Score
 from suite.core.spec import PreparedData, Recipe, TrialSpec
 from suite.data.image.crops import evaluation_boxes
-from suite.data.splits import Array, FileSplit, PixelSplit
-from suite.tasks.arrays import Arrays, ArrayTask
+from suite.data.splits import Array
+from suite.tasks.arrays import ArrayLoader, Arrays, ArrayTask
 from suite.tasks.frechet import Gaussian, frechet_distance
-from suite.tasks.image_classification import ImageClassification, Selection, load_on_host
+from suite.tasks.image_classification import (
+    ImageClassification,
+    Selection,
+    load_on_host,
+    open_images,
+)
 
 GRID_SIDE = 8
 _ROWS_PER_DRAW = 16
 _MOST_EVAL_ROWS = 128  # the feature network needs far more memory for a sample than a GAN does
-# Keys of noise. A trial's own streams have 0 or 1 in the second place. Evaluation noise leaves the
-# seed out, so that it is the same for all trials.
+# A random generator is seeded by (seed, stream, ...). The order of samples and the batches have
+# streams 0 and 1. Evaluation noise always has seed 0, so that it is the same for all trials.
 TRAINING_STREAM, SAMPLING_KEY, DENOISING_KEY = 2, (0, 3), (0, 4)
 
 
@@ -48,12 +52,7 @@ class RealImages:
     """Up to `most` images of a split, spread evenly, since a set may be sorted by class."""
 
     def __init__(self, data: PreparedData, recipe: Recipe, split: str, most: int) -> None:
-        directory, self._recipe = Path(str(data.directory)), recipe
-        self._split = (
-            FileSplit(directory, split)
-            if data.feed == "jpeg"
-            else PixelSplit(directory, split, data.side, data.channels)
-        )
+        self._split, self._recipe = open_images(data, split), recipe
         self.count = min(most, len(self._split.index))
 
     def take(self, numbers: Array) -> Arrays:
@@ -86,7 +85,7 @@ class Generation(ArrayTask):
 
     most_workers = 8
 
-    def __init__(self, spec: TrialSpec, load: Callable[[Arrays], Any], threads: int) -> None:
+    def __init__(self, spec: TrialSpec, load: ArrayLoader, threads: int) -> None:
         super().__init__(spec, load, threads)
         self.sample_count: int = self.recipe.options["distance_samples"]
         self._eval_rows = min(self.part_size, _MOST_EVAL_ROWS)
@@ -103,7 +102,6 @@ class Generation(ArrayTask):
     @abstractmethod
     def random_eval_batch(self) -> Arrays:
         """Makes a batch in the shape of an evaluation batch, without reading real images."""
-        ...
 
     def random_images(self, *, training: bool) -> Arrays:
         """Makes random `image_arrays` for one training or evaluation batch."""

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,11 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from suite.core.errors import Unsupported
-from suite.core.spec import TrialSpec
+from suite.core.spec import PreparedData, TrialSpec
 from suite.data.image.crops import cutout_holes, evaluation_boxes, training_boxes
 from suite.data.image.random_files import RandomFiles
-from suite.data.order import batch_rows, rank_eval_batches, rank_rows
-from suite.data.prefetch import Prefetcher, in_order
+from suite.data.order import batch_rows
+from suite.data.prefetch import Prefetcher
 from suite.data.splits import Array, FileSplit, PixelSplit, RandomSplit
 from suite.tasks.prefetched import PrefetchedTask
 
@@ -67,24 +66,30 @@ def load_on_host(selection: Selection, image_size: int, *, antialias: bool = Tru
     return Batch(split.take(rows), boxes, labels, holes)
 
 
+def open_images(data: PreparedData, split: str) -> FileSplit | PixelSplit:
+    """Opens a prepared split: its files, or its decoded pixels, as the feed says."""
+    directory = Path(str(data.directory))
+    if data.feed == "jpeg":
+        return FileSplit(directory, split)
+    return PixelSplit(directory, split, data.side, data.channels)
+
+
 class ImageClassification(PrefetchedTask):
     """Chooses each batch's images and crops, and leaves reading them to the trainer's `load`."""
 
     def __init__(self, spec: TrialSpec, load: Loader, threads: int) -> None:
-        self._spec, self._data, self._load = spec, spec.prepared, load
+        super().__init__(spec, load, threads)
         # A CPU trainer needs every core itself, and one thread outruns it many times over.
         on_accelerator = spec.found_device.kind != "cpu"
-        spare = min(max(1, threads - 1), _MAX_DECODING_THREADS if self._data.feed == "jpeg" else 4)
-        self._workers = spare if on_accelerator else 1 + threads // 16
+        spare = min(max(1, threads - 1), _MAX_DECODING_THREADS if self.data.feed == "jpeg" else 4)
+        self.workers = spare if on_accelerator else 1 + threads // 16
 
     def _open(self, split: str) -> Split:
-        data = self._data
+        data = self.data
         if data.directory is None:
             samples = min(data.train_samples, _SYNTHETIC_POOL_BYTES // (3 * data.side**2) + 1)
-            return RandomSplit(samples, data.side, 3, data.classes, self._spec.seed)
-        if data.feed == "jpeg":
-            return FileSplit(Path(data.directory), split)
-        return PixelSplit(Path(data.directory), split, data.side, data.channels)
+            return RandomSplit(samples, data.side, 3, data.classes, self.spec.seed)
+        return open_images(data, split)
 
     @cached_property
     def _train_split(self) -> Split:
@@ -96,29 +101,25 @@ class ImageClassification(PrefetchedTask):
 
     def splits_in_use(self) -> list[Split]:
         """The splits that this trial will read, for a loader that keeps them on its device."""
-        evaluates = self._spec.protocol.name == "full" and self._data.eval_samples
+        evaluates = self.spec.protocol.name == "full" and self.data.eval_samples
         return [self._train_split, *([self._eval_split] if evaluates else [])]
 
     @property
     def _crops_on_device(self) -> bool:
-        return self._data.feed == "decoded"
+        return self.data.feed == "decoded"
 
     @property
     def _cuts_holes(self) -> bool:
-        return bool(self._spec.recipe.cutout_px) and not self._spec.dataset.synthetic
-
-    @property
-    def _eval_batch_size(self) -> int:
-        return self._spec.divisible_batch // self._spec.accumulate
+        return bool(self.recipe.cutout_px) and not self.spec.dataset.synthetic
 
     def throwaway_batch(self, *, training: bool) -> Any:
-        spec = self._spec
-        samples = spec.batch_size // spec.processes if training else self._eval_batch_size
+        spec = self.spec
+        samples = self.rank_batch_size if training else self.part_size
         with_holes = training and self._cuts_holes
-        if self._data.feed != "jpeg":
+        if self.data.feed != "jpeg":
             return self._random_batch(self._random_pixels(samples), samples, with_holes)
         # Real files, so that the trial's decoder is loaded and tried before the clock starts.
-        files = RandomFiles(spec.recipe.image_size * 3 // 2, self._data.classes, spec.seed)
+        files = RandomFiles(spec.recipe.image_size * 3 // 2, self.data.classes, spec.seed)
         return self._random_batch(files, samples, with_holes)
 
     def typical_part(self) -> tuple[Any, int]:
@@ -126,15 +127,15 @@ class ImageClassification(PrefetchedTask):
         return self._random_batch(self._random_pixels(2), 2), 2
 
     def _random_pixels(self, samples: int) -> RandomSplit:
-        spec, data = self._spec, self._data
+        spec, data = self.spec, self.data
         side = data.side if self._crops_on_device else spec.recipe.image_size
         return RandomSplit(min(samples, 64), side, data.channels, data.classes, spec.seed)
 
     def _random_batch(self, split: Split, samples: int, with_holes: bool = False) -> Any:
         rows = np.arange(samples) % len(split.index)
         is_cropped = self._crops_on_device or isinstance(split, FileSplit)
-        boxes = evaluation_boxes(self._spec.recipe, split.index[rows]) if is_cropped else None
-        if self._data.directory is None:
+        boxes = evaluation_boxes(self.recipe, split.index[rows]) if is_cropped else None
+        if self.data.directory is None:
             _ = self._train_split  # generating the pool is no part of training
         labels = split.index["label"][rows].astype(np.int64)
         holes = np.zeros((samples, 4), np.float32) if with_holes else None
@@ -142,39 +143,32 @@ class ImageClassification(PrefetchedTask):
 
     def training_selection(self, step: int) -> Selection:
         """Draws the step's global batch with its crops and holes; returns this process's share."""
-        spec, split = self._spec, self._train_split
+        spec, split = self.spec, self._train_split
         rows = batch_rows(spec.seed, len(split.index), spec.batch_size, step)
         index, boxes, holes = split.index[rows], None, None
         if not spec.dataset.synthetic:
-            generator = np.random.default_rng([spec.seed, 1, step])
-            boxes = rank_rows(training_boxes(spec.recipe, index, generator), spec.processes)
+            generator = self.generator(step)
+            boxes = self.of_rank(training_boxes(spec.recipe, index, generator))
             if self._cuts_holes:
-                holes = rank_rows(cutout_holes(spec.recipe, len(rows), generator), spec.processes)
-        labels = rank_rows(index["label"].astype(np.int64), spec.processes)
-        return Selection(split, rank_rows(rows, spec.processes), boxes, labels, holes)
+                holes = self.of_rank(cutout_holes(spec.recipe, len(rows), generator))
+        labels = self.of_rank(index["label"].astype(np.int64))
+        return Selection(split, self.of_rank(rows), boxes, labels, holes)
 
     def train_feed(self, first_step: int = 0) -> Prefetcher[Any]:
         _ = self._train_split  # opened once, before the threads share it
-        return self.prefetched(
-            lambda step: self._load(self.training_selection(step)), self._workers, first_step
-        )
+        return self.prefetched(lambda step: self._load(self.training_selection(step)), first_step)
 
-    def _eval_selection(self, start: int) -> Selection:
-        """Selects a batch from row `start`, padded to full size so that nothing recompiles."""
+    def _eval_selection(self, number: int) -> Selection:
+        """Selects that evaluation batch, padded to full size so that nothing recompiles."""
         split = self._eval_split
-        rows = np.minimum(np.arange(start, start + self._eval_batch_size), len(split.index) - 1)
+        rows = np.minimum(self.eval_places(number), len(split.index) - 1)
         index = split.index[rows]
-        boxes = evaluation_boxes(self._spec.recipe, index)
+        boxes = evaluation_boxes(self.recipe, index)
         return Selection(split, rows, boxes, index["label"].astype(np.int64))
 
     def eval_batches(self) -> Iterator[Any]:
-        size = self._eval_batch_size
-        count = math.ceil(len(self._eval_split.index) / size)
-        starts = (size * number for number in rank_eval_batches(count, self._spec.processes))
-        with ThreadPoolExecutor(self._workers) as pool:
-            yield from in_order(
-                pool, self._load, map(self._eval_selection, starts), self._workers + 1
-            )
+        count = math.ceil(len(self._eval_split.index) / self.part_size)
+        return self.loaded_for_evaluation(self._eval_selection, count)
 
     def score(self, outputs: Iterable[Array]) -> tuple[float, int]:
         """Returns top-1 accuracy and the sample count, from each batch's predicted classes."""

@@ -21,7 +21,8 @@ NOISE_STEPS = 1000
 _SIGNAL_POWER = np.cumprod(1 - np.linspace(1e-4, 0.02, NOISE_STEPS))
 # How much of the image, and of the noise, is in the mixture at each time.
 MIXTURES = np.sqrt(np.stack([_SIGNAL_POWER, 1 - _SIGNAL_POWER], axis=1)).astype(np.float32)
-# Near the golden section and prime to 1,000, so any run of samples meets the times evenly.
+# This is near 1,000 over the golden ratio, and has no factor in common with 1,000, so consecutive
+# evaluation samples are spread evenly over the times.
 _TIME_STRIDE = 619
 
 

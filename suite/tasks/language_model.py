@@ -5,8 +5,7 @@ is a target and no training sequence is padded. Evaluation pads with targets of 
 """
 
 import math
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from suite.core.protocols import Score, Work
 from suite.core.spec import TrialSpec
 from suite.data.splits import SPLITS, Array
 from suite.data.text.store import TokenStore
-from suite.tasks.arrays import Arrays, ArrayTask
+from suite.tasks.arrays import ArrayLoader, Arrays, ArrayTask
 
 # Evaluation holds this much on the device at once. WikiText's validation text fits.
 _MOST_STREAMED_TOKENS = 2**18
@@ -23,7 +22,7 @@ _MOST_STREAMED_TOKENS = 2**18
 class CausalLanguageModel(ArrayTask):
     """Batches of independent sequences: shuffled for training, and in order for evaluation."""
 
-    def __init__(self, spec: TrialSpec, load: Callable[[Arrays], Any], threads: int) -> None:
+    def __init__(self, spec: TrialSpec, load: ArrayLoader, threads: int) -> None:
         super().__init__(spec, load, threads)
         self.length: int = self.recipe.options["sequence_length"]
         folder = self.data.directory
@@ -70,22 +69,15 @@ class CausalLanguageModel(ArrayTask):
             return [_shifted(self._random_ids(self.rank_batch_size))]
         return [self.random_eval_rows(self.part_size)]
 
-    def eval_batch_count(self) -> int:
-        return math.ceil(self.data.eval_samples / self.part_size)
-
     def eval_batch(self, number: int) -> Arrays:
-        rows = number * self.part_size + np.arange(self.part_size)
-        return self.scored_sequences(rows * self.length, self.tokens["eval"])
+        return self.scored_sequences(self.eval_places(number) * self.length, self.tokens["eval"])
 
     def evaluate(self, outputs: list[Arrays]) -> Score:
         """Scores perplexity, from each output's summed `loss` in nats and count of `tokens`."""
-        loss, tokens = (
-            sum(output[name].sum(dtype=np.float64) for output in outputs)
-            for name in ("loss", "tokens")
-        )
+        loss, tokens = summed_loss_and_tokens(outputs)
         with np.errstate(over="ignore"):
             perplexity = float(np.exp(loss / tokens))
-        return Score(perplexity, math.ceil(tokens / self.length), {"eval_tokens": float(tokens)})
+        return Score(perplexity, math.ceil(tokens / self.length), {"eval_tokens": tokens})
 
     def chance_quality(self) -> float:
         """The perplexity of a uniform guess, which is the size of the vocabulary."""
@@ -99,7 +91,7 @@ class RecurrentLanguageModel(CausalLanguageModel):
     stream, token), which do not depend on the batch size or on the number of devices.
     """
 
-    def __init__(self, spec: TrialSpec, load: Callable[[Arrays], Any], threads: int) -> None:
+    def __init__(self, spec: TrialSpec, load: ArrayLoader, threads: int) -> None:
         super().__init__(spec, load, threads)
         streams, tokens = np.arange(spec.batch_size), self.tokens["train"]
         self._rank_streams = self.of_rank(streams).astype(np.int32)
@@ -128,6 +120,15 @@ class RecurrentLanguageModel(CausalLanguageModel):
         edges = edges * self.tokens["eval"] // (streams * self.eval_batch_count())
         offsets = np.arange(0, np.diff(edges).max(), self.length)
         return self.scored_sequences(offsets[:, None] + edges[:-1], edges[1:, None])
+
+
+def summed_loss_and_tokens(outputs: list[Arrays]) -> tuple[float, float]:
+    """Adds up every output's `loss` in nats, and its count of `tokens`, in float64."""
+    loss, tokens = (
+        float(sum(output[name].sum(dtype=np.float64) for output in outputs))
+        for name in ("loss", "tokens")
+    )
+    return loss, tokens
 
 
 def _shifted(ids: Array) -> Arrays:

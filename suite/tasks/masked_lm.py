@@ -1,9 +1,9 @@
 """Guessing the hidden tokens of a text. A sample is one full sequence."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -13,7 +13,7 @@ from suite.core.protocols import Score, Work
 from suite.core.spec import TrialSpec
 from suite.data.splits import Array
 from suite.data.text.store import TokenStore
-from suite.tasks.arrays import Arrays, ArrayTask
+from suite.tasks.arrays import ArrayLoader, Arrays, ArrayTask
 
 # Of the chosen tokens, these shares become [MASK] and a random token. The rest stay.
 MASKED_SHARE, SWAPPED_SHARE = 0.8, 0.1
@@ -41,7 +41,7 @@ class MaskedLanguage(ArrayTask):
     `weights`, each shaped (sample, chosen token).
     """
 
-    def __init__(self, spec: TrialSpec, load: Callable[[Arrays], Any], threads: int) -> None:
+    def __init__(self, spec: TrialSpec, load: ArrayLoader, threads: int) -> None:
         super().__init__(spec, load, threads)
         details = self.data.details
         self._length = self.recipe.options["sequence_length"]
@@ -130,15 +130,12 @@ class MaskedLanguage(ArrayTask):
     def typical_rows(self) -> Arrays:
         return self._random_batch(2)
 
-    def eval_batch_count(self) -> int:
-        return math.ceil(self.data.eval_samples / self.part_size)
-
     def _masked_for_evaluation(self, number: int) -> tuple[Arrays, Array]:
         """Masks a batch alike for every seed and batch size. Rows past the end do not count."""
         first = number * self.part_size
         stream = np.random.PCG64(_EVALUATION_SEED).advance(first * self._draws)
         draws = np.random.Generator(stream).random((self.part_size, self._draws))
-        return self._masked(*self._read(self._eval, first + np.arange(self.part_size)), draws)
+        return self._masked(*self._read(self._eval, self.eval_places(number)), draws)
 
     def eval_batch(self, number: int) -> Arrays:
         return _inputs(self._masked_for_evaluation(number)[0])

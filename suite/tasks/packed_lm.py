@@ -4,8 +4,7 @@ A sample is one row of `sequence_length` tokens: see `suite.data.chat.packing.as
 """
 
 import math
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -13,7 +12,8 @@ from suite.core.protocols import Score, Work
 from suite.core.spec import TrialSpec
 from suite.data.chat.packing import Example, PackedRows, as_arrays
 from suite.data.splits import Array
-from suite.tasks.arrays import Arrays, ArrayTask
+from suite.tasks.arrays import ArrayLoader, Arrays, ArrayTask
+from suite.tasks.language_model import summed_loss_and_tokens
 
 
 class PackedLanguageModel(ArrayTask):
@@ -21,7 +21,7 @@ class PackedLanguageModel(ArrayTask):
 
     scores_untrained = True
 
-    def __init__(self, spec: TrialSpec, load: Callable[[Arrays], Any], threads: int) -> None:
+    def __init__(self, spec: TrialSpec, load: ArrayLoader, threads: int) -> None:
         super().__init__(spec, load, threads)
         self.length: int = self.recipe.options["sequence_length"]
         self._splits = {
@@ -75,9 +75,6 @@ class PackedLanguageModel(ArrayTask):
         weights[np.flatnonzero(weights)[round(mean["scored"]) :]] = 0
         return row
 
-    def eval_batch_count(self) -> int:
-        return math.ceil(self.data.eval_samples / self.part_size)
-
     def eval_batch(self, number: int) -> Arrays:
         first = number * self.part_size
         numbers = np.arange(first, min(first + self.part_size, self.data.eval_samples))
@@ -86,10 +83,7 @@ class PackedLanguageModel(ArrayTask):
 
     def evaluate(self, outputs: list[Arrays]) -> Score:
         """Scores nats per answer token, from each output's summed `loss` and its `tokens`."""
-        loss, tokens = (
-            float(sum(output[name].sum(dtype=np.float64) for output in outputs))
-            for name in ("loss", "tokens")
-        )
+        loss, tokens = summed_loss_and_tokens(outputs)
         return Score(loss / tokens, self.data.details["eval_examples"], {"eval_tokens": tokens})
 
     def chance_quality(self) -> float:

@@ -2,10 +2,9 @@
 
 import json
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from suite.data.order import batch_rows
 from suite.data.splits import Array
 from suite.data.squad.store import RandomWindows, WindowSplit, paragraphs, window_lengths
 from suite.tasks.answers import best_spans, score_answer
-from suite.tasks.arrays import Arrays, ArrayTask
+from suite.tasks.arrays import ArrayLoader, Arrays, ArrayTask
 
 _BATCHES_SORTED_TOGETHER = 32
 _LENGTH_MULTIPLE = 8  # for tensor cores
@@ -35,7 +34,7 @@ class QuestionAnswering(ArrayTask):
     `answer` holds each answer's first and last position.
     """
 
-    def __init__(self, spec: TrialSpec, load: Callable[[Arrays], Any], threads: int) -> None:
+    def __init__(self, spec: TrialSpec, load: ArrayLoader, threads: int) -> None:
         super().__init__(spec, load, threads)
         options = self.recipe.options
         self._buckets = bucket_lengths(options["sequence_length"], options["length_buckets"])
@@ -136,7 +135,7 @@ class QuestionAnswering(ArrayTask):
 
     def _eval_windows(self, number: int) -> Array:
         """An evaluation batch's windows. Padding repeats the last, which changes no answer."""
-        places = np.arange(self.part_size) + number * self.part_size
+        places = self.eval_places(number)
         windows: Array = self._eval.windows[np.take(self._eval_order, places, mode="clip")]
         return windows
 

@@ -90,7 +90,7 @@ class Segmentation(ArrayTask):
 
     @cached_property
     def _tile_grids(self) -> tuple[Array, Array]:
-        """Each image's count of tiles across; and each one's first tile number, then the total."""
+        """The tiles across each image, and each image's first tile number followed by the total."""
         index = self._eval_split.index
         down, across = (-(-index[side] // self._output_side) for side in ("height", "width"))
         return across, np.concatenate([[0], np.cumsum(down * across)])
@@ -107,8 +107,7 @@ class Segmentation(ArrayTask):
         return math.ceil(int(self._tile_grids[1][-1]) / self.part_size)
 
     def eval_batch(self, number: int) -> Arrays:
-        first = number * self.part_size
-        return _stacked([self._tile(n) for n in range(first, first + self.part_size)])
+        return _stacked([self._tile(n) for n in self.eval_places(number).tolist()])
 
     def evaluate(self, outputs: list[Arrays]) -> Score:
         """Scores the mean Dice of both classes, over all evaluated pixels.

@@ -46,11 +46,8 @@ class Supervised(ArrayTask):
     def random_batches(self, *, training: bool) -> Iterable[Arrays]:
         return [self._random(self.rank_batch_size if training else self.part_size)]
 
-    def eval_batch_count(self) -> int:
-        return math.ceil(self.data.eval_samples / self.part_size)
-
     def eval_batch(self, number: int) -> Arrays:
-        rows = (number * self.part_size + np.arange(self.part_size)) % self.data.eval_samples
+        rows = self.eval_places(number) % self.data.eval_samples
         return {name: array[rows] for name, array in self._eval.items()}
 
     def evaluate(self, outputs: list[Arrays]) -> Score:

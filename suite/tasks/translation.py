@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from suite.data.parallel.plan import Group, Plan, groups_for
 from suite.data.splits import Array
 from suite.data.text.store import TokenStore, cached_lines, create_text, load_tokenizer
 from suite.measure.state import packed, unpacked
-from suite.tasks.arrays import Arrays, ArrayTask
+from suite.tasks.arrays import ArrayLoader, Arrays, ArrayTask
 
 _EVAL_SHAPES = 3
 # An evaluation batch holds the tokens of this many training parts: decoding keeps no activations.
@@ -31,7 +31,7 @@ class Translation(ArrayTask):
     `target` and `weights`. Each is shaped (sentence, token).
     """
 
-    def __init__(self, spec: TrialSpec, load: Callable[[Arrays], Any], threads: int) -> None:
+    def __init__(self, spec: TrialSpec, load: ArrayLoader, threads: int) -> None:
         super().__init__(spec, load, threads)
         self._plan = Plan([Group(*group) for group in self.data.details["groups"]], spec.seed)
         # The feed has usually worked a step out by the time the recorder asks for its counts.
