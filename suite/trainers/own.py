@@ -88,7 +88,7 @@ def arguments(spec: TrialSpec) -> dict[str, Any]:
     given = {name: value for name, value in offered.items() if name in signature.parameters}
     given |= filled(spec.net_arguments if spec.data else spec.model.architecture)
     try:
-        (signature.bind if spec.data or _is_plain(spec) else signature.bind_partial)(**given)
+        (signature.bind if spec.data or has_pairs(spec) else signature.bind_partial)(**given)
     except TypeError as error:
         raise Unsupported(
             f"{spec.model.net}{signature} does not fit model.architecture: {error}. List its "
@@ -97,8 +97,8 @@ def arguments(spec: TrialSpec) -> dict[str, Any]:
     return given
 
 
-def _is_plain(spec: TrialSpec) -> bool:
-    """Whether the prepared data will add no arguments for the builder."""
+def has_pairs(spec: TrialSpec) -> bool:
+    """Whether batches are (inputs, targets) pairs. Such data adds no arguments for the builder."""
     return spec.model.task in SCORING_TASKS or "loss" in spec.model.options
 
 

@@ -9,7 +9,7 @@ from suite.core.spec import TrialSpec
 from suite.data.splits import Array
 from suite.trainers.own import SCORING_TASKS
 
-# Of the largest output. Some kernels add in another order each time.
+# These are shares of the largest output. They allow for kernels that add in a new order each time.
 _FP32_TOLERANCE, _NARROW_TOLERANCE = 1e-4, 2e-2
 _WATCHED_CLASSES = 64  # copies of a whole vocabulary's scores would count as the trial's memory
 

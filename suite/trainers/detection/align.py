@@ -5,7 +5,7 @@ import math
 from suite.tasks.instance_segmentation import STRIDES
 from suite.trainers.detection.ops import Ops, Tensor
 
-_CANONICAL_LEVEL = 2  # which takes regions of the canonical side: the map of stride 16
+_CANONICAL_LEVEL = 2  # the map of stride 16, which takes regions of the canonical side
 _SAMPLES = 2  # along each side of a bin
 
 

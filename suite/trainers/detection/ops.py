@@ -34,14 +34,12 @@ class Ops(Protocol):
 
     def cast(self, x: Tensor, dtype: str, /) -> Tensor:
         """Converts to the dtype of this name, such as "float32"."""
-        ...
 
     def arange(self, count: int, like: Tensor, /) -> Tensor:
         """The numbers from 0 to `count` - 1 in int64, on the device of `like`."""
 
     def unstack(self, x: Tensor, /) -> Sequence[Tensor]:
         """Splits `x` into one tensor for each index of its last axis."""
-        ...
 
     def top_k(self, x: Tensor, count: int, /) -> tuple[Tensor, Tensor]:
         """The `count` largest values in descending order, and their indices."""
@@ -54,11 +52,9 @@ class Ops(Protocol):
 
     def cross_entropy(self, logits: Tensor, labels: Tensor, /) -> Tensor:
         """The softmax cross-entropy for each integer label, not reduced."""
-        ...
 
     def binary_cross_entropy(self, logits: Tensor, wanted: Tensor, /) -> Tensor:
         """The sigmoid cross-entropy of each logit against a target from 0 to 1, not reduced."""
-        ...
 
     def settle(self, change: Callable[[Tensor], Tensor], start: Tensor, /) -> Tensor:
         """Applies `change` until it changes nothing. Waits for the device."""

@@ -3,28 +3,24 @@
 import math
 
 import numpy as np
+from numpy.random import Generator
 
 from suite.core.spec import TrialSpec
 from suite.data.splits import Array
-from suite.trainers.initial import torchvision_weight
+from suite.trainers.initial import Shape, glorot_uniform, torchvision_weight
 
 _RPN_STD = 0.01
 _BRANCH_SCALE = 0.25
 
 
-def ssd_weight(
-    spec: TrialSpec, name: str, shape: tuple[int, ...], generator: np.random.Generator
-) -> Array:
+def ssd_weight(spec: TrialSpec, name: str, shape: Shape, generator: Generator) -> Array:
     """torchvision's rule for the backbone and vectors, and Glorot's uniform rule for the rest."""
     if name.startswith("backbone.") or len(shape) == 1:
         return torchvision_weight(spec, name, shape, generator)
-    bound = math.sqrt(6 / (sum(shape[:2]) * math.prod(shape[2:])))
-    return generator.uniform(-bound, bound, shape)
+    return glorot_uniform(shape, generator)
 
 
-def mask_rcnn_weight(
-    spec: TrialSpec, name: str, shape: tuple[int, ...], generator: np.random.Generator
-) -> Array:
+def mask_rcnn_weight(spec: TrialSpec, name: str, shape: Shape, generator: Generator) -> Array:
     """torchvision's rules for Mask R-CNN, except that biases are zero and `bn2` scales 0.25."""
     if name.endswith("bn2.weight"):
         # A frozen norm that was never trained does nothing, and each block would double the variance.

@@ -75,7 +75,6 @@ class Backend:
 
     def sync(self) -> None:
         """Waits until the device has finished all queued work."""
-        pass
 
     def peak_memory_bytes(self) -> int | None:
         """The highest peak among the trial's devices since the last reset; None if not reported."""
@@ -83,7 +82,6 @@ class Backend:
 
     def reset_peak_memory(self) -> None:
         """Starts the measurement of peak memory afresh."""
-        pass
 
 
 class GpuBackend(Backend):

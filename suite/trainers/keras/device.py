@@ -18,7 +18,7 @@ def claim_device(spec: TrialSpec, threads: int) -> Found:
     facts = PRECISION_FACTS[spec.precision]
     tf.config.threading.set_intra_op_parallelism_threads(threads)
     found = backend_class(spec).claim(spec)
-    # Off, it also makes a TPU compute fp32 products in full.
+    # Switching TF32 off also makes a TPU compute fp32 products in full precision.
     tf.config.experimental.enable_tensor_float_32_execution(facts.allows_tf32)
     keras.config.set_image_data_format("channels_last")
     keras.config.set_dtype_policy(facts.keras_policy)

@@ -35,7 +35,7 @@ class RecipeOptimizer(keras.optimizers.Optimizer):
         ]
 
     def _all_reduce_sum_gradients(self, grads_and_vars: Any) -> Any:
-        """Does nothing: the objective sums first, where Keras would clip each replica's first."""
+        """Does nothing. The objective has summed them, as Keras would clip before summing."""
         return grads_and_vars
 
     def _clip_gradients(self, grads: list[tf.Tensor]) -> list[tf.Tensor]:

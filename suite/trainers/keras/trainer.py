@@ -78,7 +78,7 @@ class KerasTrainer:
         self.flops_per_sample = self._flops.per_sample
         self._load_initial_weights()
 
-        self._is_rehearsing = True  # once the clock runs, the trial must stay what it was
+        self._is_rehearsing = True  # the fallback to uncompiled is allowed only until `reset`
         self._compile_fallback: str | None = None
         if spec.compile and not self._objective.can_use_xla:
             self._compile_fallback = f"{spec.model.name} uses operations that XLA lacks"
@@ -103,7 +103,8 @@ class KerasTrainer:
             with self._strategy.scope(), tf.device(device):
                 return function(batch)
 
-        # Inside, the scope and device pick its own copy of the weights; outside, where the graph runs.
+        # The step is placed twice. While it is traced, that picks the device's own copy of the
+        # weights. When it is called, that makes the graph run on the device.
         step = partial(placed, self.module.predict_step)
         return partial(placed, tf.function(step, jit_compile=self._compiled, autograph=False))
 

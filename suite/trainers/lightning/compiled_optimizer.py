@@ -14,9 +14,9 @@ from torch import Tensor
 from suite.core.errors import is_out_of_memory
 from suite.core.spec import Recipe
 from suite.trainers.lightning.backends.base import compile_each_shape
+from suite.trainers.lightning.group_optimizer import GroupOptimizer, Tensors, lamb_trust, lars_trust
 from suite.trainers.tuning import first_line, refusal
 
-Tensors = list[Tensor]
 # The compiler fuses operations over lists into a few kernels, however many tensors there are.
 _add: Any = torch._foreach_add
 _sub: Any = torch._foreach_sub
@@ -24,13 +24,8 @@ _mul: Any = torch._foreach_mul
 _div: Any = torch._foreach_div
 
 
-def _norms(tensors: Any) -> Tensor:
-    return torch.stack(torch._foreach_norm(tensors))
-
-
-def _trusted(steps: Any, sizes: Tensor, bounds: Tensor, factor: float) -> Any:
-    trust = torch.where((sizes > 0) & (bounds > 0), factor * sizes / bounds, 1.0)
-    return [step * each for step, each in zip(steps, trust.unbind(), strict=True)]
+def _trusted(steps: Any, trust: Tensors) -> Any:
+    return [step * each for step, each in zip(steps, trust, strict=True)]
 
 
 class _Rule:
@@ -53,9 +48,7 @@ class _Rule:
     def _lars(self, weights: Tensors, gradients: Any, slots: list[Tensors], lr: Tensor) -> Any:
         steps = self._decayed(gradients, weights)
         if self.is_matrix:
-            sizes, slopes = _norms(weights), _norms(gradients)
-            bounds = torch.where(slopes > 0, slopes + self.decay * sizes, 0.0)
-            steps = _trusted(steps, sizes, bounds, self.recipe.trust_coefficient)
+            steps = _trusted(steps, lars_trust(weights, gradients, self.decay, self.recipe))
         momenta = _add(_mul(slots[0], self.recipe.momentum), _mul(steps, lr))
         return momenta, [momenta]
 
@@ -73,7 +66,7 @@ class _Rule:
         if name != "adam":
             steps = self._decayed(steps, weights)
         if name == "lamb" and self.is_matrix:
-            steps = _trusted(steps, _norms(weights), _norms(steps), 1.0)
+            steps = _trusted(steps, lamb_trust(weights, steps))
         return _mul(steps, lr), [means, squares]
 
     def apply(
@@ -102,43 +95,34 @@ class _Rule:
             torch._foreach_copy_(held, list(new))
 
 
-class CompiledOptimizer(torch.optim.Optimizer):
+class CompiledOptimizer(GroupOptimizer):
     """Gives the same updates as the recipe's uncompiled optimizer, up to rounding."""
 
     # GradScaler then leaves the gradients scaled, and sets `grad_scale` and `found_inf` on us.
     _step_supports_amp_scaling = True
 
     def __init__(self, groups: list[dict[str, Any]], recipe: Recipe) -> None:
-        super().__init__(groups, {"lr": recipe.lr})
-        self._rules = [_Rule(recipe, g["weight_decay"], g["is_matrix"]) for g in self.param_groups]
+        super().__init__(groups, recipe)
+        self._rules = {
+            group["is_matrix"]: _Rule(recipe, group["weight_decay"], group["is_matrix"])
+            for group in self.param_groups
+        }
         self._slot_names = {"sgd": ["momentum"] * bool(recipe.momentum), "lars": ["momentum"]}.get(
             recipe.optimizer, ["mean", "square"]
         )
         self._apply: Callable[..., None] = compile_each_shape(_Rule.apply, fullgraph=True)
 
-    def step(self, closure: Any = None) -> Any:
-        loss = closure() if closure else None
-        for group, rule in zip(self.param_groups, self._rules, strict=True):
-            if weights := [weight for weight in group["params"] if weight.grad is not None]:
-                with torch.no_grad():
-                    self._update(rule, group, weights)
-        return loss
-
-    def _held(self, weight: Tensor, name: str, shape: tuple[()] | None = None) -> Tensor:
-        if name not in (state := self.state[weight]):
-            state[name] = torch.zeros_like(weight) if shape is None else weight.new_zeros(shape)
-        held: Tensor = state[name]
-        return held
-
-    def _update(self, rule: _Rule, group: dict[str, Any], weights: Tensors) -> None:
-        count = self._held(group["params"][0], "step", ())
+    def _update(self, weights: Tensors, gradients: Tensors, group: dict[str, Any]) -> None:
+        if "step" not in (state := self.state[group["params"][0]]):
+            state["step"] = weights[0].new_zeros(())
+        count = state["step"]
         try:
             self._apply(
-                rule,
+                self._rules[group["is_matrix"]],
                 # Under DDP, the compiler would cut a graph that takes parameters into buckets.
                 [weight.detach() for weight in weights],
-                [weight.grad for weight in weights],
-                [[self._held(weight, name) for weight in weights] for name in self._slot_names],
+                gradients,
+                [self._slots(weights, name) for name in self._slot_names],
                 torch.full_like(count, group["lr"]),
                 count,
                 getattr(self, "grad_scale", None),

@@ -7,6 +7,7 @@ import torch
 from torch.optim.adam import adam
 
 from suite.core.recipe import Recipe
+from suite.trainers.lightning.group_optimizer import GroupOptimizer, Tensors
 
 
 def _in_wide_elements(tensor: torch.Tensor) -> torch.Tensor:
@@ -15,29 +16,23 @@ def _in_wide_elements(tensor: torch.Tensor) -> torch.Tensor:
     return tensor.view(torch.complex128) if fits else tensor
 
 
-class LazyAdam(torch.optim.Optimizer):
+class LazyAdam(GroupOptimizer):
     """Adam for dense and sparse gradients. PyTorch's SparseAdam is unfused, and sparse only."""
 
     def __init__(self, groups: Iterable[dict[str, Any]], recipe: Recipe, fused: bool) -> None:
-        super().__init__(groups, {"lr": recipe.lr})
-        self._recipe, self.fused = recipe, fused
+        super().__init__(groups, recipe)
+        self.fused = fused
 
-    @torch.no_grad()
-    def step(self, closure: Any = None) -> Any:
-        loss = closure() if closure else None
-        for group in self.param_groups:
-            for weight in group["params"]:
-                if weight.grad is not None:
-                    self._update(weight, weight.grad, group)
-        return loss
+    def _update(self, weights: Tensors, gradients: Tensors, group: dict[str, Any]) -> None:
+        for weight, gradient in zip(weights, gradients, strict=True):
+            self._update_one(weight, gradient, group)
 
-    def _update(self, weight: torch.Tensor, gradient: torch.Tensor, group: dict[str, Any]) -> None:
+    def _update_one(
+        self, weight: torch.Tensor, gradient: torch.Tensor, group: dict[str, Any]
+    ) -> None:
         if not (state := self.state[weight]):
             state["step"] = torch.zeros((), device=weight.device if self.fused else "cpu")
-            state["exp_avg"], state["exp_avg_sq"] = (
-                torch.zeros_like(weight),
-                torch.zeros_like(weight),
-            )
+            state |= {name: torch.zeros_like(weight) for name in ("exp_avg", "exp_avg_sq")}
         whole = weight, state["exp_avg"], state["exp_avg_sq"]
         if not gradient.is_sparse:
             self._adam(gradient, *whole, state["step"], group)

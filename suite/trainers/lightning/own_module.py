@@ -31,8 +31,12 @@ class OwnModule(Module):
 
     def __init__(self, spec: TrialSpec, objective: BaseObjective) -> None:
         super().__init__(spec, objective)
-        self._steps = [objective] if isinstance(objective, OwnSteps) else []
-        self._has_optimizers = any("configure_optimizers" in each.hooks for each in self._steps)
+        self._has_optimizers = bool(self._steps and "configure_optimizers" in self._steps.hooks)
+
+    @property
+    def _steps(self) -> OwnSteps | None:
+        """The objective if it runs a user's LightningModule; None for a plain network."""
+        return self.objective if isinstance(self.objective, OwnSteps) else None
 
     @property
     def _schedulers(self) -> list[Any]:
@@ -40,7 +44,7 @@ class OwnModule(Module):
 
     def configure_optimizers(self) -> Any:
         """Returns the user's optimizers if their module defines any, and else the recipe's."""
-        for steps in self._steps:
+        if steps := self._steps:
             steps.view.real = self.trainer
             if self._has_optimizers:
                 if self._spec.tuning.compiled_optimizer:
@@ -51,15 +55,16 @@ class OwnModule(Module):
         return super().configure_optimizers()
 
     def lr_scheduler_step(self, scheduler: Any, metric: Any) -> None:
-        self._steps[0].own.lr_scheduler_step(scheduler, metric)
+        assert self._steps
+        self._steps.own.lr_scheduler_step(scheduler, metric)
 
     def on_train_start(self) -> None:
         """Also keeps the fresh state of the user's optimizers and schedulers, for `start_again`."""
         super().on_train_start()
-        if not self._has_optimizers:
+        if not (self._steps and self._has_optimizers):
             return
         optimizers = self.trainer.optimizers
-        if len(optimizers) > len(self.objective.trained_modules()) and not self._steps[0].is_manual:
+        if len(optimizers) > len(self.objective.trained_modules()) and not self._steps.is_manual:
             raise Unsupported("Several optimizers need automatic_optimization = False. Set it.")
         self._fresh = [
             (
@@ -76,7 +81,7 @@ class OwnModule(Module):
             self.backend.end_step()
         else:
             super()._update(step)
-        for steps in self._steps:
+        if steps := self._steps:
             epoch = steps.view.current_epoch
             steps.move_to(steps.view.global_step + 1)
             # Past the recipe's end the last rate holds: a one-cycle schedule would raise an error.
@@ -109,14 +114,14 @@ class OwnModule(Module):
     def progress(self) -> Array:
         """The step, then the numbers in the schedulers' state, which are all of it that changes."""
         leaves = tree_leaves([scheduler.state_dict() for scheduler in self._schedulers])
-        step = sum(steps.view.global_step for steps in self._steps)
+        step = self._steps.view.global_step if self._steps else 0
         return np.array([step, *filter(_is_number, leaves)], np.float64)
 
     def go_on_from(self, progress: Array) -> None:
         """Restores the step and the schedulers' state from an array that `progress` returned."""
         numbers = iter(progress.tolist())
         step = int(next(numbers))
-        for steps in self._steps:
+        if steps := self._steps:
             steps.move_to(step)
 
         def restored(leaf: Any) -> Any:
@@ -136,25 +141,19 @@ class OwnModule(Module):
 
     def departures(self) -> Iterator[str]:
         """Yields sentences on the hooks and recipe keys that went unused, and on other limits."""
-        for steps in self._steps:
-            if (
-                skipped := steps.hooks
-                - _HONOURED
-                - ({"training_step"} if steps.has_step else set())
-            ):
-                yield f"Not called: {', '.join(sorted(skipped))}. The suite feeds the module, and evaluates its forward."
-            if steps.has_step:
-                yield from own.unused(
-                    self._spec, ["label_smoothing"], "training_step makes the loss"
-                )
-            if self._has_optimizers:
-                yield from own.unused(
-                    self._spec, own.OPTIMIZER_KEYS, "configure_optimizers decides"
-                )
-            if steps.is_manual:
-                yield from own.unused(self._spec, ["clip_norm"], "the module steps its optimizers")
-                yield "With manual optimization, FLOPs count one forward and one backward pass."
-            elif any(isinstance(scheduler, ReduceLROnPlateau) for scheduler in self._schedulers):
-                yield "ReduceLROnPlateau was not stepped, since no validation_step runs."
-            if steps.hides_loss:
-                yield "training_step neither returns nor logs a loss, so train/loss is 0 and divergence goes unseen."
+        if not (steps := self._steps):
+            return
+        called = _HONOURED | ({"training_step"} if steps.has_step else set())
+        if skipped := steps.hooks - called:
+            yield f"Not called: {', '.join(sorted(skipped))}. The suite feeds the module, and evaluates its forward."
+        if steps.has_step:
+            yield from own.unused(self._spec, ["label_smoothing"], "training_step makes the loss")
+        if self._has_optimizers:
+            yield from own.unused(self._spec, own.OPTIMIZER_KEYS, "configure_optimizers decides")
+        if steps.is_manual:
+            yield from own.unused(self._spec, ["clip_norm"], "the module steps its optimizers")
+            yield "With manual optimization, FLOPs count one forward and one backward pass."
+        elif any(isinstance(scheduler, ReduceLROnPlateau) for scheduler in self._schedulers):
+            yield "ReduceLROnPlateau was not stepped, since no validation_step runs."
+        if steps.hides_loss:
+            yield "training_step neither returns nor logs a loss, so train/loss is 0 and divergence goes unseen."

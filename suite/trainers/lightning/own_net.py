@@ -11,6 +11,7 @@ from suite.data.splits import Array
 from suite.trainers import own
 from suite.trainers.lightning.backends import backend_class, backend_for
 from suite.trainers.lightning.own_steps import lightning_base, widened
+from suite.trainers.lightning.trainer import set_batch_norm
 from suite.trainers.own_mistakes import silent_mistakes
 
 
@@ -50,12 +51,11 @@ def tried_net(spec: TrialSpec) -> Tried:
     It is channels-last where that is faster, unless its code cannot take that, as with `view`.
     """
     net = construct(spec)
-    is_preferred = spec.layout == "auto" and backend_class(spec).prefers_channels_last
-    if spec.recipe.image_size and (is_preferred or spec.layout == "channels_last"):
+    if spec.recipe.image_size and backend_class(spec).uses_channels_last(spec):
         try:
             return _try_out(spec, net, torch.channels_last)
         except Unsupported:
-            if not is_preferred:
+            if spec.layout != "auto":
                 raise
     for tensor in (*net.parameters(), *net.buffers()):
         if not torch.nn.parameter.is_lazy(tensor):
@@ -71,9 +71,7 @@ def construct(spec: TrialSpec) -> torch.nn.Module:
         net.configure_model()
     widen_weights(net, getattr(torch, COMPUTE_DTYPES[spec.precision]) if _is_gpu(spec) else None)
     if own.takes_recipe(spec):
-        for layer in net.modules():
-            if isinstance(layer, torch.nn.BatchNorm2d):
-                layer.momentum, layer.eps = spec.recipe.bn_momentum, spec.recipe.bn_eps
+        set_batch_norm(net, spec.recipe)
     return Scores(net) if spec.model.task in own.SCORING_TASKS else net
 
 
@@ -98,7 +96,7 @@ def _try_out(spec: TrialSpec, net: torch.nn.Module, layout: torch.memory_format)
     mistakes = list(_unregistered_layers(net))
     if (inputs := own.trial_inputs(spec)) is None:
         return Tried(net, layout, None, mistakes)
-    is_gpu = _is_gpu(spec)  # it may have kernels for that alone
+    is_gpu = _is_gpu(spec)  # the network may use kernels that exist only on a GPU
     device = backend_for(spec).device if is_gpu else torch.device("cpu")
     dtype = getattr(torch, COMPUTE_DTYPES[spec.precision])
 

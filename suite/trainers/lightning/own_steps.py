@@ -21,6 +21,7 @@ from suite.trainers.lightning.objectives.base import (
     Compiler,
     OptimizerStep,
 )
+from suite.trainers.lightning.objectives.image_classification import without_crop
 
 
 def lightning_base(net: torch.nn.Module) -> type | None:
@@ -73,8 +74,7 @@ class OwnSteps(BaseObjective):
         super().__init__(spec := of_task.spec, of_task.net, of_task.layout)
         self.of_task, self._own = of_task, [module]  # a list, or PyTorch registers it twice
         self.hooks = _own_hooks(module)
-        has_pairs = spec.model.task in own.SCORING_TASKS or "loss" in spec.model.options
-        self.has_step = has_pairs and "training_step" in self.hooks
+        self.has_step = own.has_pairs(spec) and "training_step" in self.hooks
         self.is_manual = self.has_step and not module.automatic_optimization
         if self.is_manual and spec.accumulate > 1:
             raise Unsupported(
@@ -134,9 +134,8 @@ class OwnSteps(BaseObjective):
     def rehearse(self, part: Any) -> None:
         if self.is_manual or not self.has_step:
             return self.of_task.rehearse(part)
-        if isinstance(part, Batch):  # without the crop, whose products are no part of the network
-            size = self.spec.recipe.image_size
-            part = Batch(part.images.new_zeros(len(part.labels), size, size, 3), None, part.labels)
+        if isinstance(part, Batch):
+            part = without_crop(part, self.spec.recipe.image_size)
         return super().rehearse(part)
 
     def trained_modules(self) -> list[torch.nn.Module]:

@@ -16,7 +16,7 @@ from suite.core.imports import load
 from suite.core.observed import Found
 from suite.core.protocols import Step
 from suite.core.ranks import rank_seed
-from suite.core.spec import COMPUTE_DTYPES, TrialSpec
+from suite.core.spec import COMPUTE_DTYPES, Recipe, TrialSpec
 from suite.core.units import BYTES_PER_GB
 from suite.data.order import in_dealt_order
 from suite.data.splits import Array
@@ -53,6 +53,13 @@ def _on_host(tensor: torch.Tensor) -> Any:
     return (tensor.float() if tensor.is_floating_point() else tensor).cpu().numpy()
 
 
+def set_batch_norm(net: torch.nn.Module, recipe: Recipe) -> None:
+    """Gives every batch norm layer the recipe's momentum and epsilon."""
+    for layer in net.modules():
+        if isinstance(layer, torch.nn.BatchNorm2d):
+            layer.momentum, layer.eps = recipe.bn_momentum, recipe.bn_eps
+
+
 def build_net(spec: TrialSpec) -> torch.nn.Module:
     """Builds the spec's network in training mode, with the recipe's batch-norm settings."""
     build = load(spec.model.net)
@@ -62,21 +69,14 @@ def build_net(spec: TrialSpec) -> torch.nn.Module:
         if getattr(build, "builds_from_spec", False)
         else build(spec.recipe, spec.prepared.classes, **spec.net_arguments)
     )
-    for layer in net.modules():
-        if isinstance(layer, torch.nn.BatchNorm2d):
-            layer.momentum, layer.eps = spec.recipe.bn_momentum, spec.recipe.bn_eps
+    set_batch_norm(net, spec.recipe)
     net.train()
     return net
 
 
-def _layout_name(spec: TrialSpec) -> str:
-    preferred = "channels_last" if backend_class(spec).prefers_channels_last else "channels_first"
-    return preferred if spec.layout == "auto" else spec.layout
-
-
 def build_objective(spec: TrialSpec) -> BaseObjective:
     """Builds the network in the trial's memory layout, and wraps it in its task's objective."""
-    is_last = _layout_name(spec) == "channels_last"
+    is_last = backend_class(spec).uses_channels_last(spec)
     layout = torch.channels_last if is_last else torch.contiguous_format
     # FSDP cuts contiguous weights only; channels-last images still choose the kernels.
     net = build_net(spec).to(memory_format=torch.contiguous_format if is_sharded(spec) else layout)
@@ -126,8 +126,6 @@ class LightningTrainer:
         self._trainer = self._build_trainer()
 
     def _build_trainer(self) -> pl.Trainer:
-        # Lightning would otherwise read a Slurm job's variables and start a cluster.
-        plugins: list[Any] = [LightningEnvironment()]
         arguments = self._backend.trainer_arguments()
         if self._spec.ranks > 1 and "strategy" not in arguments:
             # A network that needs sharding would not fit on one device to be tried.
@@ -137,7 +135,8 @@ class LightningTrainer:
             **arguments,
             num_nodes=self._spec.nodes,
             use_distributed_sampler=False,
-            plugins=[*plugins, *self._backend.precision_plugins(self._scaler)],
+            # Without this environment, Lightning would start a cluster from Slurm's variables.
+            plugins=[LightningEnvironment(), *self._backend.precision_plugins(self._scaler)],
             max_epochs=1,
             benchmark=True,
             barebones=True,
@@ -219,7 +218,8 @@ class LightningTrainer:
 
     def observe(self) -> Found:
         parameters = list(self.net.parameters())
-        layout = _layout_name(self._spec)
+        is_last = self._backend.uses_channels_last(self._spec)
+        layout = "channels_last" if is_last else "channels_first"
         return {
             "compute_dtype": self._flops.compute_dtype(),
             "tf32": tf32_switches(),

@@ -54,10 +54,8 @@ class _Blocked(torch.autograd.Function):
             top = torch.stack(tops).float()
             log_partition = (top + torch.stack(sums).log()).logsumexp(0)
             true_logits = (hidden[rows] * weight[ids]).sum(1) + bias[ids]
-        ctx.blocks, ctx.factors = (
-            blocks,
-            (top - log_partition).clamp_min_(_SMALLEST_EXPONENT / 2).exp_(),
-        )
+        ctx.blocks = blocks
+        ctx.factors = (top - log_partition).clamp_min_(_SMALLEST_EXPONENT / 2).exp_()
         ctx.save_for_backward(hidden, weight, rows, ids, shares)
         return (shares * (log_partition[rows] - true_logits)).sum() / len(hidden)
 

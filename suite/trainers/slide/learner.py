@@ -14,7 +14,7 @@ from suite.trainers.slide.net import XcMlp
 from suite.trainers.slide.tables import Tables, rebuild_steps
 
 _HASHES, _DRAWS = 2, 3  # streams of the seed; the order and the batches have 0 and 1
-# So many share their uniform draw. Its rows then come from memory, and are updated, once for all.
+# This many samples share one uniform draw, so its rows are fetched and updated once for all of them.
 _SAMPLES_PER_DRAW = 16
 
 
@@ -73,10 +73,8 @@ class Learner:
         active, loss = self._output_layer(batch, step)
 
         self._steps += 1
-        rates, samples = (
-            rates_at(self._spec.recipe, lr, step + 1),
-            np.arange(len(hidden), dtype=np.int32),
-        )
+        rates = rates_at(self._spec.recipe, lr, step + 1)
+        samples = np.arange(len(hidden), dtype=np.int32)
         self.optimizers["output"].step(active.ids, active.gradients, active.rows, hidden, rates)
         ids, rows = (batch[f"feature_{name}"].astype(np.int32) for name in ("ids", "rows"))
         self.optimizers["input"].step(ids, batch["feature_values"], rows, self._slopes, rates)

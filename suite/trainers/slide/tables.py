@@ -41,11 +41,8 @@ class Tables:
     ) -> None:
         self._hash = FAMILIES[sampling.hash](sampling, width, generator)
         self.flops_per_vector = self._hash.flops
-        self._bucket_size, tables, count = (
-            sampling.bucket_size,
-            sampling.tables,
-            2**sampling.table_bits,
-        )
+        self._bucket_size = sampling.bucket_size
+        tables, count = sampling.tables, 2**sampling.table_bits
         self.buckets = np.zeros((tables, labels), np.int32)  # of each neuron, as last hashed
         self.lengths = np.zeros(labels, np.float32)
         self.starts = np.zeros((tables, count + 1), np.int32)

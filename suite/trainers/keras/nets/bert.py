@@ -54,7 +54,7 @@ class _Encoder(keras.Model):
             else keras_hub.models.BertBackbone(**sizes)
         )
         self.backbone = keras.Model(whole.input, whole.output["sequence_output"])
-        if self.is_albert:  # which has no dropout there
+        if self.is_albert:  # ALBERT has no dropout after its feed-forward layers
             for block in self._blocks().values():
                 block._feedforward_dropout.rate = 0.0
         use_lean_attention(self.backbone)

@@ -19,7 +19,7 @@ class LstmLanguageModel(keras.Model):
     """Stacked LSTM layers between an embedding and the output layer that is tied to it."""
 
     def __init__(self, recipe: Recipe, classes: int, layers: int, width: int) -> None:
-        super().__init__(autocast=False)  # of the state, which stays in float32 between steps
+        super().__init__(autocast=False)  # the state must stay in float32 between steps
         self.state_shape = (2, layers, width)  # the outputs, then the cells
         self._kernel = recurrence.unrolled if builds_tuned_kernels() else recurrence.stepwise
         self._dropout = keras.layers.Dropout(recipe.dropout)

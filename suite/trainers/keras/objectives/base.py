@@ -25,9 +25,8 @@ class BaseObjective:
     A batch is cut into parts (micro-batches), whose gradients add up to one update.
     """
 
-    traces_predict = (
-        True  # False for a `predict` that loops in Python over its own traced functions
-    )
+    # False for a `predict` that loops in Python over its own traced functions.
+    traces_predict = True
     can_use_xla = True
 
     @property

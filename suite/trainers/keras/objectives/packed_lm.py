@@ -1,8 +1,6 @@
 """The cross-entropy of each answer token, in rows of packed examples."""
 
 from collections import Counter
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +9,8 @@ import tensorflow as tf
 
 from suite.core.methods import LORA_SCALE, METHODS
 from suite.core.spec import TrialSpec
-from suite.data.prefetch import in_order
-from suite.data.splits import Array
 from suite.hardware.cpu import usable_cores
-from suite.trainers.initial import initial_weights
+from suite.trainers.initial import drawn_in_threads
 from suite.trainers.keras import hub_format
 from suite.trainers.keras.chunked_loss import chunked_loss, whole_loss
 from suite.trainers.keras.flops import flops_by_type
@@ -25,7 +21,6 @@ from suite.trainers.keras.weights import load_weights, weight_shapes
 
 # Logits that exist at once. An output layer that trains adds up a whole gradient for each chunk.
 _CHUNK_ON_CPU, _CHUNK_ELSEWHERE = 2**25, 2**28
-_MOST_DRAWING_THREADS = 8
 
 
 class Objective(BaseObjective):
@@ -90,16 +85,9 @@ class Objective(BaseObjective):
         if folder := self.spec.prepared.details.get("weights"):
             stored = {name: shapes.pop(name) for name in list(shapes) if ".lora_" not in name}
             load_weights(self.net, hub_format.read_weights(Path(folder), stored))
-        load_weights(self.net, self._drawn(shapes))
+        threads = self.spec.threads or usable_cores()
+        load_weights(self.net, drawn_in_threads(self.spec, shapes, threads))
         self._is_base_loaded = True
-
-    def _drawn(self, shapes: dict[str, tuple[int, ...]]) -> Iterator[tuple[str, Array]]:
-        def draw(name: str) -> tuple[str, Array]:
-            return next(initial_weights(self.spec, {name: shapes[name]}))
-
-        threads = min(self.spec.threads or usable_cores(), _MOST_DRAWING_THREADS)
-        with ThreadPoolExecutor(threads) as pool:
-            yield from in_order(pool, draw, shapes, threads)
 
     def fixed_variables(self) -> list[Any]:
         return list(self.net.non_trainable_weights)

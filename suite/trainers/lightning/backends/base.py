@@ -32,6 +32,13 @@ class Backend:
             )
         return {"cpu_capability": capability}
 
+    @classmethod
+    def uses_channels_last(cls, spec: TrialSpec) -> bool:
+        """Whether images are channels-last: as `layout=` says, or else as this device prefers."""
+        if spec.layout == "auto":
+            return cls.prefers_channels_last
+        return spec.layout == "channels_last"
+
     def __init__(self, spec: TrialSpec) -> None:
         self.spec = spec
         self.device = self.find_device()
@@ -61,9 +68,7 @@ class Backend:
 
     def compiler_options(self) -> dict[str, Any]:
         """Inductor's options. They keep it from changing channels-first to channels-last."""
-        is_auto = self.spec.layout == "auto"
-        is_last = self.prefers_channels_last if is_auto else self.spec.layout == "channels_last"
-        return {"layout_optimization": is_last}
+        return {"layout_optimization": self.uses_channels_last(self.spec)}
 
     def observe(self) -> Found:
         """What the device did in the throw-away steps, for the result's `observed`."""
@@ -77,7 +82,6 @@ class Backend:
 
     def sync(self) -> None:
         """Waits until the device has finished all queued work."""
-        pass
 
     def busy(self) -> bool:
         """Whether the device still has queued work; False if it cannot tell."""
@@ -89,7 +93,6 @@ class Backend:
 
     def reset_peak_memory(self) -> None:
         """Starts measuring peak memory afresh, on devices that allow it."""
-        pass
 
 
 def compile_each_shape(function: Callable[..., Any], **settings: Any) -> Callable[..., Any]:

@@ -6,6 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from suite.trainers.lightning.language.frozen import compute_dtype
+
 ChunkLoss = Callable[[Tensor, Tensor, Tensor, bool], tuple[Tensor, Tensor | None]]
 
 
@@ -41,11 +43,10 @@ class _SummedLoss(torch.autograd.Function):
         loss_of: ChunkLoss,
         is_training: bool,
     ) -> Tensor:
-        kind = hidden.device.type
-        dtype = torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else hidden.dtype
+        dtype = compute_dtype(hidden)
         losses, by_hidden = [], []
         by_weight = torch.zeros_like(weight) if is_training and weight.requires_grad else None
-        with torch.autocast(kind, enabled=False):
+        with torch.autocast(hidden.device.type, enabled=False):
             matrix = weight.to(dtype)
             pieces = (each.split(chunk) for each in (hidden.to(dtype), targets, counted))
             for states, ids, counts in zip(*pieces, strict=True):

@@ -2,7 +2,6 @@
 
 import math
 import re
-from concurrent.futures import ThreadPoolExecutor
 from itertools import compress
 from typing import Any
 
@@ -16,8 +15,7 @@ from suite.core.device import PRECISION_FACTS
 from suite.core.errors import Unsupported
 from suite.core.methods import LORA_SCALE, METHODS
 from suite.core.spec import TrialSpec
-from suite.data.prefetch import in_order
-from suite.trainers.initial import initial_weights
+from suite.trainers.initial import drawn_in_threads
 from suite.trainers.lightning.language import attention, frozen, head, loading
 from suite.trainers.lightning.language.batches import Part
 from suite.trainers.lightning.weights import copy_into
@@ -25,7 +23,6 @@ from suite.trainers.lightning.weights import copy_into
 _PEFT_NAMES = re.compile(r"^base_model\.model\.|base_layer\.|(?<=lora_[AB]\.)default\.")
 # Tokens whose logits exist at once. A head that trains adds up a whole gradient for each chunk.
 _CHUNK_IF_FROZEN, _CHUNK_IF_TRAINED = 512, 2048
-_MOST_FILLING_THREADS = 8
 
 
 class LanguageModel(torch.nn.Module):
@@ -44,7 +41,7 @@ class LanguageModel(torch.nn.Module):
         if self.method.has_adapters:
             self._freeze()
             self.model = _with_adapters(self.model, spec)
-        self.params = sum(weight.numel() for weight in self.parameters())  # however they are held
+        self.params = sum(weight.numel() for weight in self.parameters())  # before quantising
         self.route = "each_example" if self.is_packable else "padded"  # see `attention`
         self.chunk_loss: head.ChunkLoss = head.chunk_loss
         self.whole_chunks = False  # for a compiler, which needs one shape
@@ -123,20 +120,14 @@ class LanguageModel(torch.nn.Module):
         Pretrained weights are loaded only once: throw-away steps have a learning rate of 0.
         """
         weights = self.shared_weights()
-        names = [
-            name
+        shapes = {
+            name: tuple(weight.shape)
             for name, weight in weights.items()
             if ".lora_" in name
             or (self._is_unfilled and (weight.requires_grad or not self._is_base_ready))
-        ]
-
-        def drawn(name: str) -> tuple[str, Any]:
-            return next(initial_weights(self._spec, {name: tuple(weights[name].shape)}))
-
-        threads = min(torch.get_num_threads(), _MOST_FILLING_THREADS)
-        with ThreadPoolExecutor(threads) as pool:
-            for name, values in in_order(pool, drawn, names, threads):
-                copy_into(weights[name], values)
+        }
+        for name, values in drawn_in_threads(self._spec, shapes, torch.get_num_threads()):
+            copy_into(weights[name], values)
         weights.clear()  # so that each matrix is freed once it is quantised
         if self.method.is_quantised and not self._is_base_ready:
             for layer, name in self._frozen_matrices():

@@ -12,6 +12,7 @@ from suite.trainers.initial import initial_weights
 from suite.trainers.lightning.feed import ArrayLoader
 from suite.trainers.lightning.weights import load_weights, weight_shapes
 
+FIXED_SHAPE_DEVICES = ("hpu", "tpu")  # their compilers take no dynamic shapes
 Tensors = dict[str, torch.Tensor]
 Compiler = Callable[[Callable[..., Any]], Callable[..., Any]]
 

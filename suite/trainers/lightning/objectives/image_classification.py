@@ -13,6 +13,11 @@ from suite.trainers.lightning.kernels import SmallMapConv2d, plain_kernels, use_
 from suite.trainers.lightning.objectives.base import BaseObjective, Compiler
 
 
+def without_crop(part: Batch, size: int) -> Batch:
+    """The part with blank images that need no crop, whose FLOPs are not the network's."""
+    return Batch(part.images.new_zeros(len(part.labels), size, size, 3), None, part.labels)
+
+
 class Objective(BaseObjective):
     """Augments images on the device, and trains on cross-entropy with the recipe's smoothing."""
 
@@ -52,10 +57,7 @@ class Objective(BaseObjective):
             yield Batch(*(None if x is None else x[start : start + size] for x in batch))
 
     def rehearse(self, part: Batch) -> None:
-        """Runs both passes on blank images that need no crop, whose FLOPs must not count."""
-        size = self.spec.recipe.image_size
-        images = part.images.new_zeros(len(part.labels), size, size, 3)
-        super().rehearse(Batch(images, None, part.labels))
+        super().rehearse(without_crop(part, self.spec.recipe.image_size))
 
     def use_compiler(self, compiler: Compiler) -> None:
         self.forward_logits = compiler(self.logits)

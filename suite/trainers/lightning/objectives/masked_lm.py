@@ -1,20 +1,17 @@
 """The mean cross-entropy of the masked tokens."""
 
 import torch
-from torch.nn import functional
 
 from suite.trainers.lightning.objectives.base import BaseObjective, Tensors
+from suite.trainers.lightning.objectives.causal_lm import token_losses
 
 
 class Objective(BaseObjective):
     """Trains on the tokens at a batch's `positions`, weighted as the task has scaled them."""
 
     def loss(self, part: Tensors) -> torch.Tensor:
-        logits = self.net(part["token_ids"], part["positions"]).float()
-        losses = functional.cross_entropy(
-            logits.flatten(0, 1), part["labels"].flatten(), reduction="none"
-        )
-        return (losses * part["weights"].flatten()).sum()
+        logits = self.net(part["token_ids"], part["positions"])
+        return (token_losses(logits, part["labels"]) * part["weights"]).sum()
 
     def predict(self, batch: Tensors) -> Tensors:
         """The best `guesses`, and whether each one's logit `is_finite`, as (sample, position)."""

@@ -14,9 +14,12 @@ from suite.core.spec import TrialSpec
 from suite.trainers.lightning.language import attention, head
 from suite.trainers.lightning.language.batches import Part, PartLoader
 from suite.trainers.lightning.nets.language import LanguageModel
-from suite.trainers.lightning.objectives.base import BaseObjective, Compiler, Tensors
-
-_FIXED_SHAPE_DEVICES = ("hpu", "tpu")
+from suite.trainers.lightning.objectives.base import (
+    FIXED_SHAPE_DEVICES,
+    BaseObjective,
+    Compiler,
+    Tensors,
+)
 
 
 def _run_block(block: torch.nn.Module, *arguments: Any, **named: Any) -> Any:
@@ -33,7 +36,7 @@ class Objective(BaseObjective):
         super().__init__(spec, net, layout)
         self._is_packed: bool = spec.prepared.details["packed"]
         self._has_varlen = self._is_compiled = False
-        self._has_fixed_shapes = spec.found_device.kind in _FIXED_SHAPE_DEVICES
+        self._has_fixed_shapes = spec.found_device.kind in FIXED_SHAPE_DEVICES
         # Padding each example to the longest of its part gives every part another shape.
         self._can_compile = self.net.is_packable or not self._is_packed
         if not self._can_compile and (spec.compile or self._has_fixed_shapes):

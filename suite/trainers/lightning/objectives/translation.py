@@ -2,7 +2,12 @@
 
 import torch
 
-from suite.trainers.lightning.objectives.base import BaseObjective, Compiler, Tensors
+from suite.trainers.lightning.objectives.base import (
+    FIXED_SHAPE_DEVICES,
+    BaseObjective,
+    Compiler,
+    Tensors,
+)
 
 
 class Objective(BaseObjective):
@@ -25,8 +30,7 @@ class Objective(BaseObjective):
         """
         compiled = compiler(self.loss)
         has_many_shapes = len(self.spec.prepared.details["groups"]) > 1
-        # The compilers of Gaudi and of TPUs need fixed shapes.
-        is_dynamic = has_many_shapes and self.spec.found_device.kind not in ("hpu", "tpu")
+        is_dynamic = has_many_shapes and self.spec.found_device.kind not in FIXED_SHAPE_DEVICES
 
         def of_any_shape(part: Tensors) -> torch.Tensor:
             for tensor in part.values():
