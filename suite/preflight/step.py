@@ -1,18 +1,30 @@
 """How a training step is laid out on its devices, and the memory that it needs on each."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from suite.core.footprint import Footprint
 from suite.core.units import BYTES_PER_GB
 
 # The share of a device's memory that tensors can fill. The allocator's gaps take the rest.
 USABLE_MEMORY_SHARE = 0.9
-# Fitted to peaks measured on a CPU (scripts/bench plan): the loaded framework in GB, then the factor
-# by which its allocator's waste multiplies the activations.
-_CPU_MEMORY = {"lightning": (0.85, 1.15), "keras": (0.93, 1.25)}
-_GPU_CONTEXT_GB = 0.6
 _BYTES_SAVED_BY_QUANTISING = (16 - 4.13) / 8  # NF4, with its scales
 _WEIGHTS_GATHERED = 3  # by FSDP at one time, counted in the largest weight
+
+
+class _Overhead(NamedTuple):
+    """What a trial's peak holds beside its tensors."""
+
+    base_gb: float  # a GPU's context, or on a CPU the loaded framework
+    waste: float = 1  # the factor by which the allocator's small gaps multiply the activations
+    # The backward pass frees and asks for its largest blocks again and again. A small allocation
+    # often splits the free block first, so the heap grows by a few more of them.
+    large_gaps: int = 0
+
+
+_ON_GPU = _Overhead(0.6)
+# Fitted to the peaks that `scripts/bench plan` measures.
+_ON_CPU = {"lightning": _Overhead(0.85, 1.15, 5), "keras": _Overhead(0.93, 1.25, 3)}
 
 
 @dataclass(frozen=True)
@@ -45,9 +57,10 @@ def stored_bytes(footprint: Footprint, step: Step) -> float:
 
 def memory_gb(footprint: Footprint, step: Step, on_cpu: bool = False) -> float:
     """The peak on one device. What the compiler might save is not deducted."""
-    base_gb, waste = _CPU_MEMORY.get(step.framework, (1, 1)) if on_cpu else (_GPU_CONTEXT_GB, 1)
+    base_gb, waste, large_gaps = _ON_CPU.get(step.framework, _Overhead(1)) if on_cpu else _ON_GPU
     work, gradients = footprint.of_pass(step.micro_batch), footprint.trainable_bytes
     activations = waste * (work.activation_bytes - work.copied_bytes * (step.framework == "keras"))
+    activations += large_gaps * work.largest_gradient_bytes
     held = stored_bytes(footprint, step) + step.optimizer_slots * gradients
     if step.is_sharded:
         held = held / step.devices + _WEIGHTS_GATHERED * footprint.largest_weight_bytes

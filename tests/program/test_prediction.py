@@ -2,12 +2,13 @@ import json
 import re
 import subprocess
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import pytest
 
 from suite.preflight.rate import calibration
+from suite.preflight.step import Step, memory_gb
 from suite.summary.summarize import requested
 from tests.support.results import measured
 from tests.support.specs import requested_spec
@@ -74,3 +75,22 @@ def test_a_70b_model_is_planned_from_its_config_in_little_memory(tmp_path):
     cell = json.loads(subprocess.check_output([*limited, *words]))["cells"][0]
     assert (cell["fits"], cell["change"]) == (False, "method=qlora")
     assert 131 < cell["memory_gb"] < 200
+
+
+@pytest.mark.parametrize("is_frozen", [False, True])
+def test_a_cpus_memory_allows_for_the_largest_gradient_that_is_handed_back(is_frozen):
+    import torch
+
+    from suite.trainers.lightning.tracing import trace
+
+    wide = torch.nn.Linear(8, 1000).requires_grad_(not is_frozen)
+    net = torch.nn.Sequential(wide, torch.nn.ReLU(), torch.nn.Linear(1000, 2), torch.nn.ReLU())
+    footprint = trace(net, lambda copies: net(torch.ones(4 * copies, 8)).norm().backward(), 4)
+    # No gradient passes back through a frozen first layer's output.
+    largest_bytes = 64 * 4 * (2 if is_frozen else 1000)
+    assert footprint.of_pass(64).largest_gradient_bytes == largest_bytes
+
+    without = replace(footprint, per_sample=replace(footprint.per_sample, largest_gradient_bytes=0))
+    step = Step("fp32", micro_batch=64)
+    assert memory_gb(footprint, step, on_cpu=True) > memory_gb(without, step, on_cpu=True)
+    assert memory_gb(footprint, step) == memory_gb(without, step)

@@ -54,6 +54,8 @@ class _Tracer(TorchDispatchMode):
         if outputs and name not in _MOVE_NOTHING:
             moved = sum(map(_bytes, (*(outputs if name in _LOOK_UPS else inputs), *outputs)))
             self._count(name, args, moved, flops_of(function, args, kwargs or {}, output))
+        if "backward" in name:  # such an operation takes the gradient of its output first
+            self._counts |= Counter(largest_gradient_bytes=_bytes(inputs[0]))  # keeps the larger
         return output
 
     def _free(self, storage: int) -> None:
