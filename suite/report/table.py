@@ -55,7 +55,7 @@ def _merged(header: Sequence[str], rows: Sequence[Sequence[object]]) -> list[lis
         words = (f"{n} {v}" if str(v).isdecimal() else v for n, v in pairs if v is not None)
         return printable(", ".join(map(str, words)))
 
-    lines: list[Sequence[object]] = [[header[0], "labels", *header[end:]]]
+    lines: list[Sequence[object]] = [[header[0], "settings", *header[end:]]]
     lines += ([row[0], labels(row), *row[end:]] for row in rows)
     return [[_text(cell) for cell in line] for line in lines]
 

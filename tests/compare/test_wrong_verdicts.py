@@ -90,6 +90,12 @@ def test_a_crash_or_a_disturbed_run_that_was_repeated_does_not_fail_a_check(suit
     assert (status, output.splitlines()[-1]) == (0, "PASS: 1 of 1 ok, at a tolerance of 5%.")
 
 
+def test_a_check_names_the_system_of_its_reference(suite, store):
+    fill(store, about(100, experiment="before", system="rented") + about(100, system="delivered"))
+    output = suite("check", "--against", "before", "system=delivered")[1]
+    assert "The reference ran on rented." in output
+
+
 def test_disturbed_runs_are_shown_and_do_not_count(suite, store):
     fill(store, about(1000) + about(700, hw="h100", command=RESNET, **BUSY))
     report = printed(suite, "report")

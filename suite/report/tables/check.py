@@ -2,6 +2,7 @@
 
 from suite.analysis.cells import Cell
 from suite.analysis.regression import FAILING, CellCheck, Check
+from suite.core.text import some
 from suite.report import wording
 from suite.report.document import Block, Quantity, Row, Table, listing, remarks_of
 from suite.report.tables.footnotes import run_notes
@@ -19,8 +20,11 @@ def check_blocks(check: Check) -> list[Block]:
         if finding.cause:
             name = " ".join(str(value) for value in named.values() if value)
             causes.append((name, wording.plain(finding.cause)))
+    lead = [wording.shared_labels(references, labels)]
+    if systems := sorted({str(cell.labels["system"] or "") for cell in references} - {""}):
+        lead.append(f"The reference ran on {some(systems)}.")
     return [
-        Table("", rows, [wording.INTERVALS], [wording.shared_labels(references, labels)]),
+        Table("", rows, [wording.INTERVALS], lead),
         *run_notes(cells),
         listing("What stands in the way of a pass", ("cell", "cause"), causes),
         wording.with_warnings(_verdict(check), cells),

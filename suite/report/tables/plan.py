@@ -28,7 +28,10 @@ _BASES = {
     FROM_PEAKS: "A CPU has no calibration. Its range is a rough one, from peaks that were timed just now.",
 }
 _LIMITS = "These are predictions, not measurements. They assume that the loader keeps up, "
-_LIMITS_OF_JOB = _LIMITS + "and leave out start-up and evaluation."
+_LIMITS_OF_JOB = _LIMITS + (
+    "and leave out start-up and evaluation. Hours and cost are as uncertain as the rate, so "
+    "similar costs are a tie."
+)
 _LIMITS_OF_TRIAL = _LIMITS + "and take a full run to its recipe's end; its target may come sooner."
 
 
