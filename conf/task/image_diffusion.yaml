@@ -4,6 +4,8 @@ prepare: suite.data.generation:prepare_diffusion
 batches: suite.tasks.image_diffusion:ImageDiffusion
 metric: {name: Fréchet distance (ResNet-18), lower_is_better: true, is_share: false}
 extra: vision
+architecture:
+  widths: a list with the channels of each resolution
 recipe:
   image_size:
   flip:

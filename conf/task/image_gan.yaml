@@ -3,6 +3,8 @@ data: [images]
 prepare: suite.data.generation:prepare_gan
 batches: suite.tasks.image_gan:ImageGan
 metric: {name: Fréchet distance (ResNet-18), lower_is_better: true, is_share: false}
+architecture:
+  latent_size: the length of the noise from which an image is made
 recipe:
   image_size:
   flip:

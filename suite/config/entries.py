@@ -267,4 +267,5 @@ class TaskEntry(v.Table):
     loss: dict[str, v.ImportPath] = {}
     extra: v.Name | None = None
     recipe: dict[str, RecipeRule | None] = {}
+    architecture: dict[str, str] = {}  # the model's keys that the task reads, with their meanings
     for_user_models: v.Free = {}  # the data set, recipe and options of a model that states none

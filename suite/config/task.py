@@ -56,6 +56,12 @@ def task_code(config: Config) -> TaskCode:
     objective = (task.objectives | model.objectives).get(framework)
     if is_user_task(model.task) and not objective:
         raise Refusal(f"The task {model.task} names no loss or objective for {framework}. Add it.")
+    for key, meaning in task.architecture.items():
+        if key not in model.architecture:
+            raise Refusal(
+                f"The task {model.task} needs architecture.{key}: {meaning}. Add it to the "
+                "model's file."
+            )
     return TaskCode(
         prepare=task.prepare if is_ours(task.prepare) else _USER_PREPARE,
         batches=import_path(task.batches),

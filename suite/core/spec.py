@@ -91,6 +91,11 @@ class TrialSpec:
         return self.devices * self.nodes
 
     @property
+    def is_sharded(self) -> bool:
+        """Whether FSDP splits the weights, which takes `strategy=fsdp` and several ranks."""
+        return self.ranks > 1 and self.strategy == "fsdp"
+
+    @property
     def processes_per_node(self) -> int:
         """One Keras process mirrors its model over a node's accelerators. A script starts its own."""
         is_mirrored = self.framework == "keras" and self.found_device.kind != "cpu"

@@ -26,7 +26,7 @@ def step_of(spec: TrialSpec) -> Step:
         framework=spec.framework,
         is_compiled=spec.compiles,
         is_channels_last=is_last or spec.layout == "channels_last",
-        is_sharded=spec.ranks > 1 and spec.strategy == "fsdp",
+        is_sharded=spec.is_sharded,
         is_quantised=spec.model.method == "qlora",
     )
 

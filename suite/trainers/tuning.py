@@ -42,8 +42,7 @@ def _unmet_need(spec: TrialSpec, option: str) -> str | None:
         return f"framework=lightning, and this trial has {spec.framework}"
     if spec.found_device.kind not in kinds:
         return f"{devices}, and this trial runs on {spec.found_device.name}"
-    is_sharded = spec.ranks > 1 and spec.strategy == "fsdp"
-    if option in ("cuda_graphs", "compiled_optimizer") and is_sharded:
+    if option in ("cuda_graphs", "compiled_optimizer") and spec.is_sharded:
         return "whole weights, and strategy=fsdp shards them"
     if option == "cuda_graphs" and not spec.compiles:
         return "the compiler, which records the graphs, and compile=false switches it off"

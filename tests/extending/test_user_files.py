@@ -14,6 +14,7 @@ from tests.extending.examples import FILES, write
 
 MODEL = "model/small_cnn.yaml"
 NET = "nets: {lightning: 'small_cnn:SmallCnn'}\n"
+GENERATION = "distance_samples: 8, feature_size: 32"
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
 
 
@@ -48,6 +49,25 @@ def test_a_file_may_build_on_a_built_in(mine):
     spec = spec_of(mine, "model=longer")
     assert (spec.model.name, spec.dataset.name, spec.recipe.epochs) == ("longer", "photos", 3)
     assert spec.trainer == spec_of(mine, "model=resnet50").trainer
+
+
+@pytest.mark.parametrize(
+    ("task", "recipe", "key"),
+    [
+        ("segmentation", "warp_px: 0", "depth"),
+        ("image_gan", GENERATION, "latent_size"),
+        (
+            "image_diffusion",
+            f"{GENERATION}, average_decay: 0.9, sampling_steps: 2, fresh_noise: false",
+            "widths",
+        ),
+    ],
+)
+def test_a_size_that_the_task_reads_is_asked_for_by_name(mine, task, recipe, key):
+    text = f"{NET}task: {task}\ndataset: synthetic\nrecipe: {{image_size: 32, {recipe}}}"
+    write(mine, {MODEL: text})
+    with pytest.raises(Refusal, match=f"needs architecture.{key}: "):
+        spec_of(mine)
 
 
 def test_a_sweep_needs_no_header_and_takes_lists(mine):

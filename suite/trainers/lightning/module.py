@@ -15,7 +15,7 @@ from suite.trainers.lightning.backends import backend_for
 from suite.trainers.lightning.library import pl
 from suite.trainers.lightning.objectives.base import BaseObjective
 from suite.trainers.lightning.optim import build_optimizer, clip_gradients
-from suite.trainers.lightning.parallel import is_sharded, shard
+from suite.trainers.lightning.parallel import shard
 from suite.trainers.tuning import first_line, refusal
 
 T = TypeVar("T")
@@ -41,13 +41,13 @@ class Module(pl.LightningModule):
 
     def configure_model(self) -> None:
         """Shards the objective's weights if the trial uses FSDP."""
-        if is_sharded(self._spec):
+        if self._spec.is_sharded:
             shard(self.objective, self.device_mesh["data_parallel"])  # type: ignore[index]
 
     def configure_optimizers(self) -> list[torch.optim.Optimizer]:
         """Builds the recipe's optimizer for each of the objective's `trained_modules`."""
         # PyTorch has no fused SGD for sharded weights.
-        is_plain = is_sharded(self._spec) and self._recipe.optimizer == "sgd"
+        is_plain = self._spec.is_sharded and self._recipe.optimizer == "sgd"
         fused = self.backend.fuses_optimizer and not is_plain
         compiled = self._spec.tuning.compiled_optimizer
         return [

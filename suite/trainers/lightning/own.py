@@ -18,7 +18,6 @@ from suite.trainers.lightning.objectives.base import BaseObjective
 from suite.trainers.lightning.own_module import OwnModule
 from suite.trainers.lightning.own_net import Scores, Tried, bare, construct, tried_net
 from suite.trainers.lightning.own_steps import OwnSteps, lightning_base
-from suite.trainers.lightning.parallel import is_sharded
 from suite.trainers.lightning.trainer import LightningTrainer
 from suite.trainers.lightning.weights import load_weights, weight_shapes
 
@@ -39,7 +38,7 @@ def _objective_of(spec: TrialSpec, tried: Tried) -> BaseObjective:
         advice = " ".join(mistakes) or "Leave some unfrozen."
         raise Unsupported(f"{spec.model.net} has no weights to train. {advice}")
     if layout == torch.channels_last:  # FSDP cuts contiguous weights only
-        net.to(memory_format=torch.contiguous_format if is_sharded(spec) else layout)
+        net.to(memory_format=torch.contiguous_format if spec.is_sharded else layout)
     objective: Any = load(spec.objective)(spec, net.train(), layout)
     objective.tune_for_cpu = lambda: None  # its layers stay its own
     if lightning_base(bare(net)):

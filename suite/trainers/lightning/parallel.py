@@ -22,18 +22,13 @@ _TIMEOUT = timedelta(seconds=PEER_TIMEOUT_S)
 _LEAST_SHARDED_PARAMS = 1_000_000  # a smaller block is not worth a message of its own
 
 
-def is_sharded(spec: TrialSpec) -> bool:
-    """Whether FSDP splits the weights, which takes `strategy=fsdp` and several ranks."""
-    return spec.ranks > 1 and spec.strategy == "fsdp"
-
-
 def strategy_for(spec: TrialSpec, objective: BaseObjective, has_idle_weights: bool) -> Any:
     """Builds Lightning's DDP or FSDP strategy, and refuses a trial that FSDP cannot train.
 
     `has_idle_weights` says that some trainable weights get no gradient.
     """
     takes_turns = len(objective.trained_modules()) > 1
-    if not is_sharded(spec):
+    if not spec.is_sharded:
         return backend_class(spec).ddp_strategy(
             timeout=_TIMEOUT,
             gradient_as_bucket_view=True,

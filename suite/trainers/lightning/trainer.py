@@ -30,7 +30,7 @@ from suite.trainers.lightning.library import LightningEnvironment, pl
 from suite.trainers.lightning.module import Module
 from suite.trainers.lightning.objectives.base import BaseObjective
 from suite.trainers.lightning.optim import step_kind, zero_state
-from suite.trainers.lightning.parallel import Peers, is_sharded, strategy_for, whole_weights
+from suite.trainers.lightning.parallel import Peers, strategy_for, whole_weights
 from suite.trainers.lightning.saving import save_network
 from suite.trainers.lightning.state import restore, state_of
 from suite.trainers.tuning import check_tuning, choosing_kernels
@@ -79,7 +79,7 @@ def build_objective(spec: TrialSpec) -> BaseObjective:
     is_last = backend_class(spec).uses_channels_last(spec)
     layout = torch.channels_last if is_last else torch.contiguous_format
     # FSDP cuts contiguous weights only; channels-last images still choose the kernels.
-    net = build_net(spec).to(memory_format=torch.contiguous_format if is_sharded(spec) else layout)
+    net = build_net(spec).to(memory_format=torch.contiguous_format if spec.is_sharded else layout)
     objective: BaseObjective = load(spec.objective)(spec, net, layout)
     return objective
 
@@ -129,7 +129,7 @@ class LightningTrainer:
         arguments = self._backend.trainer_arguments()
         if self._spec.ranks > 1 and "strategy" not in arguments:
             # A network that needs sharding would not fit on one device to be tried.
-            has_idle = not is_sharded(self._spec) and self._has_idle_weights()
+            has_idle = not self._spec.is_sharded and self._has_idle_weights()
             arguments["strategy"] = strategy_for(self._spec, self._objective, has_idle)
         return pl.Trainer(
             **arguments,
@@ -180,7 +180,7 @@ class LightningTrainer:
         return in_dealt_order(self.gather(outputs)) if has_peers else outputs
 
     def _whole_weights(self) -> AbstractContextManager[None]:
-        return whole_weights(self._objective) if is_sharded(self._spec) else nullcontext()
+        return whole_weights(self._objective) if self._spec.is_sharded else nullcontext()
 
     def sync(self) -> None:
         self._backend.sync()
