@@ -98,7 +98,7 @@ class ArrayTask(PrefetchedTask):
         )
 
     def eval_batches(self) -> Iterator[Any]:
-        return self.loaded_for_evaluation(self.eval_batch, self.eval_batch_count())
+        yield from self.loaded_for_evaluation(self.eval_batch, self.eval_batch_count())
 
     def score(self, outputs: Iterable[Arrays]) -> Score:
         return self.evaluate(list(outputs)[: self.eval_batch_count()])

@@ -168,7 +168,7 @@ class ImageClassification(PrefetchedTask):
 
     def eval_batches(self) -> Iterator[Any]:
         count = math.ceil(len(self._eval_split.index) / self.part_size)
-        return self.loaded_for_evaluation(self._eval_selection, count)
+        yield from self.loaded_for_evaluation(self._eval_selection, count)
 
     def score(self, outputs: Iterable[Array]) -> tuple[float, int]:
         """Returns top-1 accuracy and the sample count, from each batch's predicted classes."""
