@@ -16,14 +16,19 @@ _FITTED = (
     "model=densenet121 dataset=synthetic batch_size=8",
     "model=vit_b16 dataset=synthetic batch_size=4",
     "model=bert_base_squad dataset=synthetic batch_size=4",
-)
-# The constants in suite/preflight/step.py were chosen without these.
-_UNSEEN = (
     "model=resnet9 dataset=synthetic batch_size=256",
     "model=resnext101 dataset=synthetic batch_size=4",
     "model=unet2d dataset=synthetic batch_size=1",
     "model=gpt2 dataset=synthetic batch_size=1",
     "model=smollm2_135m dataset=synthetic batch_size=1",
+)
+# The constants in suite/preflight/step.py were chosen without these.
+_UNSEEN = (
+    "model=dcgan dataset=synthetic batch_size=128",
+    "model=ddpm dataset=synthetic batch_size=8",
+    "model=lstm_lm dataset=synthetic batch_size=20",
+    "model=ssd_resnet34 dataset=synthetic batch_size=4",
+    "model=transformer_base dataset=synthetic batch_tokens=1024",
 )
 
 

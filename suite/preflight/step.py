@@ -17,14 +17,14 @@ class _Overhead(NamedTuple):
 
     base_gb: float  # a GPU's context, or on a CPU the loaded framework
     waste: float = 1  # the factor by which the allocator's small gaps multiply the activations
-    # The backward pass frees and asks for its largest blocks again and again. A small allocation
-    # often splits the free block first, so the heap grows by a few more of them.
+    # Each step frees its largest blocks and asks for them again: a layer's gradient, or a weight's
+    # gradient or copy. A small allocation often splits such a gap, so the heap grows by a few more.
     large_gaps: int = 0
 
 
 _ON_GPU = _Overhead(0.6)
 # Fitted to the peaks that `scripts/bench plan` measures.
-_ON_CPU = {"lightning": _Overhead(0.85, 1.15, 5), "keras": _Overhead(0.93, 1.25, 3)}
+_ON_CPU = {"lightning": _Overhead(0.85, 1.15, 4), "keras": _Overhead(0.93, 1.25, 2)}
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def memory_gb(footprint: Footprint, step: Step, on_cpu: bool = False) -> float:
     base_gb, waste, large_gaps = _ON_CPU.get(step.framework, _Overhead(1)) if on_cpu else _ON_GPU
     work, gradients = footprint.of_pass(step.micro_batch), footprint.trainable_bytes
     activations = waste * (work.activation_bytes - work.copied_bytes * (step.framework == "keras"))
-    activations += large_gaps * work.largest_gradient_bytes
+    activations += large_gaps * max(work.largest_gradient_bytes, footprint.largest_weight_bytes)
     held = stored_bytes(footprint, step) + step.optimizer_slots * gradients
     if step.is_sharded:
         held = held / step.devices + _WEIGHTS_GATHERED * footprint.largest_weight_bytes

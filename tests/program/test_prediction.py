@@ -92,5 +92,6 @@ def test_a_cpus_memory_allows_for_the_largest_gradient_that_is_handed_back(is_fr
 
     without = replace(footprint, per_sample=replace(footprint.per_sample, largest_gradient_bytes=0))
     step = Step("fp32", micro_batch=64)
-    assert memory_gb(footprint, step, on_cpu=True) > memory_gb(without, step, on_cpu=True)
+    more_gb = memory_gb(footprint, step, on_cpu=True) - memory_gb(without, step, on_cpu=True)
+    assert (more_gb > 0) == (largest_bytes > footprint.largest_weight_bytes)
     assert memory_gb(footprint, step) == memory_gb(without, step)
