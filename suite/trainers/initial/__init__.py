@@ -58,8 +58,8 @@ def drawn_in_threads(
         yield from in_order(pool, draw, shapes, threads)
 
 
-def glorot_uniform(shape: Shape, generator: Generator) -> Array:
-    """Draws a matrix or a convolution's kernel within sqrt(6 / (fan-in + fan-out)) of zero."""
+def fan_average_uniform(shape: Shape, generator: Generator) -> Array:
+    """Glorot's rule: a matrix or a kernel, drawn within sqrt(6 / (fan-in + fan-out)) of zero."""
     bound = math.sqrt(6 / (sum(shape[:2]) * math.prod(shape[2:])))
     return generator.uniform(-bound, bound, shape)
 

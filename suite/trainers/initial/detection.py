@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from suite.core.spec import TrialSpec
 from suite.data.splits import Array
-from suite.trainers.initial import Shape, glorot_uniform, torchvision_weight
+from suite.trainers.initial import Shape, fan_average_uniform, torchvision_weight
 
 _RPN_STD = 0.01
 _BRANCH_SCALE = 0.25
@@ -17,7 +17,7 @@ def ssd_weight(spec: TrialSpec, name: str, shape: Shape, generator: Generator) -
     """torchvision's rule for the backbone and vectors, and Glorot's uniform rule for the rest."""
     if name.startswith("backbone.") or len(shape) == 1:
         return torchvision_weight(spec, name, shape, generator)
-    return glorot_uniform(shape, generator)
+    return fan_average_uniform(shape, generator)
 
 
 def mask_rcnn_weight(spec: TrialSpec, name: str, shape: Shape, generator: Generator) -> Array:

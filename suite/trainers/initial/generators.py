@@ -4,7 +4,7 @@ from numpy.random import Generator
 
 from suite.core.spec import TrialSpec
 from suite.data.splits import Array
-from suite.trainers.initial import Shape, glorot_uniform, torchvision_weight
+from suite.trainers.initial import Shape, fan_average_uniform, torchvision_weight
 
 _DCGAN_STD = 0.02
 
@@ -20,4 +20,4 @@ def ddpm_weight(spec: TrialSpec, name: str, shape: Shape, generator: Generator) 
     """Glorot's uniform rule, for all but vectors."""
     if len(shape) == 1:
         return torchvision_weight(spec, name, shape, generator)
-    return glorot_uniform(shape, generator)
+    return fan_average_uniform(shape, generator)
