@@ -20,7 +20,7 @@ class Work:
     operations: float = 0  # that start a kernel, products included
     activation_bytes: float = 0  # the most that is held at once, beside weights and gradients
     copied_bytes: float = 0  # the part of that which only PyTorch keeps: its ReLU6 saves a copy
-    largest_gradient_bytes: float = 0  # of a layer's output, as the backward pass hands it on
+    largest_gradient_bytes: float = 0  # the largest gradient that one layer passes back to another
 
     def plus(self, other: "Work", times: float = 1) -> "Work":
         """Figure by figure, this work and `times` the other."""

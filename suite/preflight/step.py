@@ -17,8 +17,8 @@ class _Overhead(NamedTuple):
 
     base_gb: float  # a GPU's context, or on a CPU the loaded framework
     waste: float = 1  # the factor by which the allocator's small gaps multiply the activations
-    # Each step frees its largest blocks and asks for them again: a layer's gradient, or a weight's
-    # gradient or copy. A small allocation often splits such a gap, so the heap grows by a few more.
+    # How many unused gaps the heap holds, each the size of the largest gradient or weight. Every
+    # step frees such blocks. A small allocation then splits the free space, so it cannot be reused.
     large_gaps: int = 0
 
 

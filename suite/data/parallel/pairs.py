@@ -1,7 +1,8 @@
 """Sentence pairs as a worker reads them, from the cache or made up.
 
-The text is `SPLIT.SIDE.txt`, and its tokens the stores `SPLIT.SIDE`, which hold no END. A sentence's
-length does count its END. ORDER_FILE lists the training pairs by the length of their longer side.
+The text is in `SPLIT.SIDE.txt`, and its tokens are in the store `SPLIT.SIDE`. The store leaves out
+the END token, but a sentence's length counts it. ORDER_FILE lists the training pairs by the length
+of their longer side.
 """
 
 from pathlib import Path

@@ -73,7 +73,8 @@ def prepare_tokenizer(
 
     identity = [settings, texts_digest] if method else [name, folder and _signatures(folder)]
     entry = cache.find_or_build(cache.entry_name("tokenizer", *identity), build)
-    # Beside `train`, the key describes the learned tokenizer, which a path replaces altogether.
+    # With `train` set, `lowercase` is a setting for learning. A user who gives a path instead has
+    # only inherited it from the model's file, so it is not checked against their tokenizer.
     if "lowercase" in settings and not settings.get("train"):
         _check_case(entry, settings["lowercase"])
     return entry
